@@ -1,0 +1,45 @@
+"""Users' text inside our sentences.
+
+A sentence keeps such text between backticks and nowhere else, so each report can show it as
+inert code without knowing what it is.
+"""
+
+from collections.abc import Iterable
+
+# Letters and marks that Python calls printable, though they leave no ink.
+_BLANKS = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")
+
+
+def printable(text: str, limit: int = 60) -> str:
+    """One short line, with whatever could hide, reorder or drive a terminal spelled out."""
+    flat = " ".join(part for part in text.translate({9: 32, 10: 32, 13: 32}).split(" ") if part)
+    shown = "".join(
+        char if char.isprintable() and char not in _BLANKS else f"<U+{ord(char):04X}>"
+        for char in flat[: limit + 1]
+    )
+    return shown if len(shown) <= limit else shown[: limit - 1].rstrip() + "…"
+
+
+def quote(text: str, limit: int = 60) -> str:
+    return "`" + (printable(text, limit).replace("`", "'") or "(empty)") + "`"
+
+
+def who(login: str | None) -> str:
+    return quote(login) if login else "a deleted account"
+
+
+def listing(parts: Iterable[object], most: int = 5) -> str:
+    """`a, b and c`, with a count in place of a long tail."""
+    words = [str(part) for part in parts]
+    if len(words) > most:
+        words[most:] = [f"{len(words) - most} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def pieces(sentence: str) -> list[tuple[str, bool]]:
+    """The sentence in order, each piece with whether it is code."""
+    return [(piece, index % 2 == 1) for index, piece in enumerate(sentence.split("`")) if piece]

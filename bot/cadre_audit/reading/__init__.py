@@ -1,0 +1,62 @@
+"""What cadre makes of an item. It must match cadre exactly, quirks included.
+
+cadre stops at its first fault. We read on, so that every fault can be reported.
+"""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from cadre_audit import labels
+from cadre_audit.model import Item, Summary, TrackerKind
+from cadre_audit.reading import ado, checkpoints, markdown
+from cadre_audit.reading.body import Body, Fault
+from cadre_audit.reading.checkpoints import Checkpoint
+
+
+class Reading(Struct, frozen=True):
+    body: Body
+    checkpoints: list[Checkpoint]  # the owner's, in order of posting, ignored ones included
+    winner: Checkpoint | None
+    summary: Summary | None  # None is cadre's "unknown"
+
+
+def parse_body(text: str, tracker: TrackerKind) -> Body:
+    return ado.parse(text) if tracker == "ado" else markdown.parse(text)
+
+
+def read(item: Item, now: datetime, session: str | None = None) -> Reading:
+    """`session` is the one that asks; by default, the Holder's."""
+    body = _body_of(item)
+    owner = item.owner
+    found = checkpoints.by_owner(item.comments, owner, item.place.tracker) if owner else []
+    horizon = now + checkpoints.GRACE
+    winner = max(
+        (checkpoint for checkpoint in found if checkpoint.at <= horizon),
+        key=lambda checkpoint: (checkpoint.at, checkpoint.position),
+        default=None,
+    )
+    summary = None
+    if owner and item.state and labels.MARKER in item.labels and body.readable and body.holder:
+        asking = session.lower() if session else body.holder.held_by
+        summary = Summary(
+            session=body.holder.session,
+            checkpoint=winner.comment.id if winner else None,
+            ignored=tuple(late.comment.id for late in found if late.at > horizon),
+            state="closed" if item.state == "closed" else "open",
+            bad_rows=tuple(row.number for row in body.rows if row.is_bad(owner)),
+            ended_rows=tuple(row.number for row in body.rows if row.has_ended(asking)),
+        )
+    return Reading(body, found, winner, summary)
+
+
+def _body_of(item: Item) -> Body:
+    if item.markdown_field:
+        return Body(item.body, {}, (Fault("markdown-field"),))
+    body = parse_body(item.body, item.place.tracker)
+    # A local checkpoint starts outside any fence, so only the last can leave one open.
+    for last in item.comments[-1:]:
+        if last.line and (fence := markdown.open_fence(last.text)):
+            faults = (*body.faults, Fault("fence-open", last.line + fence - 1))
+            return Body(body.text, body.sections, faults, body.header, body.rows, body.holder)
+    return body

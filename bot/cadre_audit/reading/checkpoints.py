@@ -1,0 +1,82 @@
+"""Which comments are checkpoints to cadre."""
+
+import re
+from datetime import UTC, date, datetime, timedelta
+
+from msgspec import Struct
+
+from cadre_audit.model import Comment, TrackerKind
+from cadre_audit.reading import ado, markdown
+from cadre_audit.reading.text import trim, with_lf
+
+MARKER = "cadre-checkpoint v1"
+HEADINGS = ("Decisions", "Waiting for the human", "Next, in order")
+GRACE = timedelta(minutes=5)
+
+_TIME = re.compile(r"(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)(?:\.(\d{1,3})\d*+)?Z", re.ASCII)
+
+
+class Checkpoint(Struct, frozen=True):
+    comment: Comment
+    position: int  # among the item's comments
+    at: datetime  # the marker's time
+
+
+def parse_time(text: str) -> datetime | None:
+    """As JavaScript's Date does: February 31 is March 3, and 24:00:00 ends the day."""
+    if not (match := _TIME.fullmatch(text)):
+        return None
+    year, month, day, hour, minute, second = map(int, match.groups()[:6])
+    milliseconds = int((match[7] or "").ljust(3, "0"))
+    clock = timedelta(hours=hour, minutes=minute, seconds=second, milliseconds=milliseconds)
+    if not (1 <= month <= 12 and 1 <= day <= 31 and minute < 60 and second < 60):
+        return None
+    if clock > timedelta(days=1):
+        return None
+    # Years at the ends of the range stay in order, and leave room for arithmetic.
+    year = min(max(year, date.min.year + 1), date.max.year - 200)
+    return datetime(year, month, 1, tzinfo=UTC) + timedelta(days=day - 1) + clock
+
+
+def first_line(text: str, tracker: TrackerKind) -> str:
+    return ado.first_line(text) if tracker == "ado" else trim(text.partition("\n")[0])
+
+
+def marker_time(text: str, tracker: TrackerKind) -> datetime | None:
+    line = first_line(text, tracker)
+    return parse_time(line[len(MARKER) + 1 :]) if line.startswith(MARKER + " ") else None
+
+
+def sections(text: str, tracker: TrackerKind) -> dict[str, str]:
+    """The text under each heading, by lower-case title."""
+    text = with_lf(text)
+    if tracker == "ado":
+        parts = ado.COMMENT_HEADING.split(text)[1:]
+        return {
+            trim(ado.decode(tagged or hashed or "")).lower(): below
+            for tagged, hashed, below in zip(parts[::3], parts[1::3], parts[2::3], strict=True)
+        }
+    found: dict[str, list[str]] = {}
+    lines: list[str] = []
+    for _, line, fence in markdown.fenced_lines(text):
+        title = None if fence and tracker == "local" else markdown.heading_title(line)
+        if title is None:
+            lines.append(line)
+        else:
+            lines = found.setdefault(title.lower(), [])
+    return {title: "\n".join(lines) for title, lines in found.items()}
+
+
+def missing_headings(text: str, tracker: TrackerKind) -> list[str]:
+    present = sections(text, tracker)
+    return [heading for heading in HEADINGS if heading.lower() not in present]
+
+
+def by_owner(comments: tuple[Comment, ...], owner: str, tracker: TrackerKind) -> list[Checkpoint]:
+    return [
+        Checkpoint(comment, position, at)
+        for position, comment in enumerate(comments)
+        if (comment.author or "").lower() == owner.lower()
+        and (at := marker_time(comment.text, tracker))
+        and not missing_headings(comment.text, tracker)
+    ]

@@ -1,0 +1,16 @@
+"""Text as cadre's JavaScript sees it. Python's idea of white space differs."""
+
+SPACES = (
+    "\t\n\v\f\r \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
+    "\u2028\u2029\u202f\u205f\u3000\ufeff"
+)
+SPACE = f"[{SPACES}]"
+NOT_SPACE = f"[^{SPACES}]"
+
+
+def trim(text: str) -> str:
+    return text.strip(SPACES)
+
+
+def with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n")

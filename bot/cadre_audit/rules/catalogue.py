@@ -1,0 +1,60 @@
+"""The one list of rules. It feeds the audit, `cadre-audit rules`, the docs and config checks."""
+
+from collections.abc import Callable, Iterable
+
+from msgspec import Struct
+
+from cadre_audit.model import Kind, Level, TrackerKind
+from cadre_audit.rules.case import Case
+
+
+class Hit(Struct, frozen=True):
+    """A finding before it has its rule.
+
+    The message says what is wrong and what cadre will do about it; doing the fix clears it.
+    Users' text goes through `quoting.quote`.
+    """
+
+    message: str
+    fix: str
+    line: int | None = None
+    rows: tuple[int, ...] = ()
+    url: str | None = None
+    level: Level | None = None  # where this case is milder or graver than the rule's usual
+
+
+Check = Callable[[Case], Iterable[Hit]]
+
+
+class Rule(Struct, frozen=True):
+    id: str
+    level: Level
+    family: str
+    fires_when: str
+    on: Kind
+    trackers: tuple[TrackerKind, ...]
+    check: Check
+
+
+RULES: dict[str, Rule] = {}
+
+
+class Family(Struct, frozen=True):
+    """A module's rules: `rule = Family("Ledger").rule`, then `@rule(...)` on each check."""
+
+    name: str
+
+    def rule(
+        self,
+        rule_id: str,
+        level: Level,
+        fires_when: str,
+        *,
+        on: Kind = "orchestrator",
+        trackers: tuple[TrackerKind, ...] = ("github", "ado", "local"),
+    ) -> Callable[[Check], Check]:
+        def register(check: Check) -> Check:
+            RULES[rule_id] = Rule(rule_id, level, self.name, fires_when, on, trackers, check)
+            return check
+
+        return register

@@ -1,0 +1,45 @@
+"""What the audit asks of a tracker. Every fault is raised as an `errors.AuditError`."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from cadre_audit.model import Failure, Item, Place, Write
+from cadre_audit.roster import Roster
+
+
+class Context(Struct, frozen=True):
+    """What an item's verdict depends on besides the item.
+
+    The roster has every orchestrator. Its live work covers at least the names, by `labels.loose`,
+    of the items read with it: an orchestrator's own, and those in a ticket's marks.
+    """
+
+    roster: Roster
+    config_text: str | None = None  # the place's own config file
+
+
+class Tracker(Protocol):
+    """One place. Not for sharing between threads."""
+
+    place: Place
+
+    def read(self, item_id: str) -> tuple[Context, Item]:
+        """One item, whole and fresh. Raises `Gone` when the place has no such item."""
+
+    def survey(self, names: Collection[str] | None = None) -> tuple[Context, list[Item]]:
+        """Every orchestrator, marked live ticket and item with a status label.
+
+        The items may be outlines: id, url, title, state and labels. With `names`, tickets whose
+        marks match none of them by `labels.loose` may be left out.
+        """
+
+    def fill(self, outlines: Sequence[Item]) -> Iterator[Item | Failure]:
+        """The whole of each surveyed item, in few requests. One that is gone is left out."""
+
+    def write(self, item: Item, write: Write) -> None:
+        """Makes one write, once. Raises `Changed` when the item must be read again first."""
+
+    def replace_body(self, item: Item, body: str) -> None:
+        """For `fix` alone. Raises `Changed` unless the body is still the one that was read."""

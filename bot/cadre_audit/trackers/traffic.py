@@ -1,0 +1,104 @@
+"""Manners that both API clients keep: safe addresses, retries, rate limits, a write budget."""
+
+import ipaddress
+import threading
+import time
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+from cadre_audit.errors import ConfigError, RateLimited, Unavailable
+
+T = TypeVar("T")
+_PAUSES_BETWEEN_TRIES = (0.0, 0.25)
+
+
+def api_address(url: str, setting: str) -> str:
+    """The address without its last slash, if a token may be sent to it."""
+    try:
+        parts = urlsplit(url.strip())
+        host, _ = parts.hostname, parts.port
+    except ValueError:
+        host = None
+    if not host or parts.scheme not in ("http", "https") or parts.username or parts.query:
+        raise ConfigError(f"{setting} must be an https:// address with no user name or query.")
+    if parts.scheme == "http" and not _is_loopback(host):
+        raise ConfigError(f"{setting} must use https: a token travels in clear only to loopback.")
+    return parts.geturl().rstrip("/")
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class Traffic:
+    """The requests of one identity. Threads may share it."""
+
+    def __init__(
+        self,
+        env: Mapping[str, str],
+        *,
+        patience: float = 120,
+        on_response: Callable[[int, int | None], None] = lambda status, quota_left: None,
+        sleep: Callable[[float], None] = time.sleep,
+    ) -> None:
+        """`patience` is how long one request may wait for a limit before `RateLimited` is raised.
+
+        Clients call `on_response` for each request, with status 0 when nothing came back.
+        """
+        setting = env.get("CADRE_AUDIT_WRITES_PER_MINUTE") or "60"
+        if not setting.isdecimal() or not int(setting):
+            raise ConfigError("CADRE_AUDIT_WRITES_PER_MINUTE must be a whole number above 0.")
+        self.on_response = on_response
+        self._patience = patience
+        self._sleep = sleep
+        self._write_gap = 60 / int(setting)
+        self._budget_full_at = self._quiet_until = time.monotonic()
+        self._lock = threading.Lock()
+
+    def hold_off(self, seconds: float) -> None:
+        """Delays the next request, as a `Retry-After` on a successful one asks."""
+        self._quiet_until = max(self._quiet_until, time.monotonic() + seconds)
+
+    def read(self, request: Callable[[], T]) -> T:
+        """Sends a request that is safe to repeat."""
+        for pause in _PAUSES_BETWEEN_TRIES:
+            try:
+                return self._send(request, is_write=False)
+            except Unavailable:
+                self._sleep(pause)
+        return self._send(request, is_write=False)
+
+    def write(self, request: Callable[[], T]) -> T:
+        """Sends a write. It is repeated only when a rate limit turned it down."""
+        return self._send(request, is_write=True)
+
+    def _send(self, request: Callable[[], T], *, is_write: bool) -> T:
+        patience = self._patience - self._wait_for_turn(is_write)
+        while True:
+            try:
+                return request()
+            except RateLimited as limit:
+                wait = max(limit.seconds, 1)
+                if wait > patience:
+                    raise
+                patience -= wait
+                self._sleep(wait)
+
+    def _wait_for_turn(self, is_write: bool) -> float:
+        with self._lock:
+            now = time.monotonic()
+            full_at = max(self._budget_full_at, now) + self._write_gap
+            asked = self._quiet_until - now
+            wait = max(asked, full_at - now - 60 if is_write else 0, 0)
+            if wait > max(self._patience, 0.001):
+                cause = "The tracker asked for a pause" if wait == asked else "Writes are paced"
+                raise RateLimited(f"{cause}: the next request may go in {wait:.0f} s.", wait)
+            if is_write:
+                self._budget_full_at = full_at
+        if wait > 0.001:
+            self._sleep(wait)
+        return wait

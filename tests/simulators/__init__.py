@@ -1,0 +1,1 @@
+"""Stateful stand-ins for the trackers, served on loopback."""

@@ -43,3 +43,8 @@ def counted(count: int, noun: str) -> str:
 def pieces(sentence: str) -> list[tuple[str, bool]]:
     """The sentence in order, each piece with whether it is code."""
     return [(piece, index % 2 == 1) for index, piece in enumerate(sentence.split("`")) if piece]
+
+
+def row_numbers(numbers: Iterable[int]) -> str:
+    listed = list(numbers)
+    return f"row{'s' if len(listed) > 1 else ''} {listing(listed)}"

@@ -98,7 +98,7 @@ def _split(text: str, faults: list[Fault]) -> list[Section]:
         if match[1] is None:
             tags = _TAG_OR_TEXT.findall(text[match.start() : end], 0, 200)
             culprit = next((tag for tag in tags if tag[:1] == "<" and tag != "<h2>"), "<h2>")
-            faults.append(Fault("markup", line, culprit))
+            faults.append(Fault("heading-markup", line, culprit))
         else:
             sections.append(Section(trim(decode(match[1])), line, counted_to, text[counted_to:end]))
     return sections

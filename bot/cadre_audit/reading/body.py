@@ -30,7 +30,8 @@ class Fault(Struct, frozen=True):
 
     kind: Literal[
         "markdown-field",
-        "markup",  # detail: the tag or text at fault
+        "heading-markup",  # detail, here and in the next: the tag or text at fault
+        "markup",
         "fence-open",
         "fence-heading",  # detail, here and in the next two: the section's title
         "section-twice",

@@ -6,5 +6,15 @@ from cadre_audit.rules.catalogue import RULES
 
 __all__ = ["RULES"]
 
-for _family in ("form", "ledger", "holder", "checkpoints", "work", "visibility", "history"):
+_MODULES = (
+    "identity",
+    "sections",
+    "ledger",
+    "holder",
+    "checkpoints",
+    "work",
+    "visibility",
+    "history",
+)
+for _family in _MODULES:
     import_module(f"{__name__}.{_family}")

@@ -9,6 +9,7 @@ from cadre_audit import reading
 from cadre_audit.config import Config
 from cadre_audit.model import Comment, Item
 from cadre_audit.quoting import quote
+from cadre_audit.reading.body import Row
 from cadre_audit.roster import Roster
 
 T = TypeVar("T")
@@ -31,6 +32,11 @@ class Case:
     @cached_property
     def reading(self) -> reading.Reading:
         return reading.read(self.item, self.now, self.session)
+
+    @cached_property
+    def granting_rows(self) -> list[Row]:
+        body = self.reading.body
+        return [row for row in body.rows if self.owner and body.readable and row.grants(self.owner)]
 
     def derived(self, work_out: Callable[["Case"], T]) -> T:
         """Runs an analysis once, however many rules ask for it."""
@@ -58,16 +64,16 @@ class Case:
             return winner.comment.created
         return max((e.at for e in self.item.events if e.kind == "assigned"), default=None)
 
+    def is_recent(self, moment: datetime | None) -> bool:
+        """Whether this came since the winning checkpoint."""
+        return not (self.since and moment) or moment >= self.since
+
     @cached_property
     def later_comments(self) -> tuple[Comment, ...]:
         """The comments since the winning checkpoint."""
         if winner := self.reading.winner:
             return self.item.comments[winner.position + 1 :]
-        return tuple(
-            comment
-            for comment in self.item.comments
-            if not (self.since and comment.created) or comment.created >= self.since
-        )
+        return tuple(comment for comment in self.item.comments if self.is_recent(comment.created))
 
     @property
     def fix_command(self) -> str:

@@ -1,11 +1,15 @@
 """The one list of rules. It feeds the audit, `cadre-audit rules`, the docs and config checks."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
 from cadre_audit.model import Kind, Level, TrackerKind
+from cadre_audit.reading.body import Row
 from cadre_audit.rules.case import Case
+
+REMOTE: tuple[TrackerKind, ...] = ("github", "ado")
+REFUSES = "cadre will refuse to resume the orchestrator."
 
 
 class Hit(Struct, frozen=True):
@@ -21,6 +25,19 @@ class Hit(Struct, frozen=True):
     rows: tuple[int, ...] = ()
     url: str | None = None
     level: Level | None = None  # where this case is milder or graver than the rule's usual
+    fixable: bool = False  # `cadre-audit fix` repairs it
+
+
+def about_rows(
+    rows: Sequence[Row],
+    message: str,
+    fix: str,
+    *,
+    url: str | None = None,
+    level: Level | None = None,
+    fixable: bool = False,
+) -> Hit:
+    return Hit(message, fix, rows[0].line, tuple(row.number for row in rows), url, level, fixable)
 
 
 Check = Callable[[Case], Iterable[Hit]]

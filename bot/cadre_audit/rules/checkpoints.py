@@ -1,0 +1,131 @@
+"""Whether the checkpoint that the agent resumes from is the one that people take to be last."""
+
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from cadre_audit import signature
+from cadre_audit.model import Comment
+from cadre_audit.quoting import listing, who
+from cadre_audit.reading import checkpoints
+from cadre_audit.reading.checkpoints import GRACE, MARKER, Checkpoint
+from cadre_audit.rules.case import Case
+from cadre_audit.rules.catalogue import REMOTE, Family, Hit
+
+rule = Family("Checkpoints").rule
+
+_READER_LIMIT = 1024 * 1024
+_JSON_PER_COMMENT = 1600
+# Whatever shows nothing, or only styles what follows. A quotation is neither.
+_LOOKS_LIKE_ONE = (
+    r"(?is)(?:[\s\ufeff\u200b-\u200f#*_]|&nbsp;|(?:```|~~~).*?\n|`|<!--.*?-->"
+    r"|<(?!blockquote)[^<>]*>)*+cadre-checkpoint"
+)
+
+
+def _at(comment: Comment, message: str, fix: str) -> Hit:
+    return Hit(message, fix, line=comment.line, url=comment.url)
+
+
+@rule(
+    "checkpoint-author",
+    "warning",
+    "Others posted checkpoints after the winning one. A note if all are strangers.",
+    trackers=REMOTE,
+)
+def checkpoint_author(case: Case) -> Iterator[Hit]:
+    posted = [
+        comment
+        for comment in case.later_comments
+        if case.owner
+        and not case.is_owner(comment.author)
+        and checkpoints.first_line(comment.text, case.tracker).startswith(MARKER)
+    ]
+    if posted:
+        members = [comment for comment in posted if not comment.by_stranger]
+        authors = listing(dict.fromkeys(who(comment.author) for comment in members), 3)
+        yield Hit(
+            f"{authors or 'Someone outside the project'} posted what looks like a checkpoint. "
+            "cadre reads only the owner's, and skips it.",
+            "Delete it, or let the owner's agent write a new checkpoint.",
+            url=(members or posted)[0].url,
+            level=None if members else "note",
+        )
+
+
+@rule("checkpoint-form", "error", "The owner posted a near miss after the winning checkpoint.")
+def checkpoint_form(case: Case) -> Iterator[Hit]:
+    valid = {id(checkpoint.comment) for checkpoint in case.reading.checkpoints}
+    for comment in case.later_comments:
+        if (
+            case.is_owner(comment.author)
+            and id(comment) not in valid
+            and re.match(_LOOKS_LIKE_ONE, comment.text[:2000])
+        ):
+            if checkpoints.marker_time(comment.text, case.tracker):
+                missing = checkpoints.missing_headings(comment.text, case.tracker)
+                fault = f"it lacks {listing(f'`## {title}`' for title in missing)}"
+            else:
+                fault = f"its first line is not exactly `{MARKER} YYYY-MM-DDTHH:MM:SSZ`"
+            yield _at(
+                comment,
+                f"cadre skips this checkpoint, because {fault}. "
+                "The agent would resume without these decisions.",
+                "Write it again as a new checkpoint, in form.",
+            )
+
+
+def _is_postdated(case: Case, checkpoint: Checkpoint) -> bool:
+    return checkpoint.at > (checkpoint.comment.created or case.now) + GRACE
+
+
+@rule("checkpoint-future", "error", "A checkpoint is dated more than 5 minutes after its posting.")
+def checkpoint_future(case: Case) -> Iterator[Hit]:
+    latest = None
+    for checkpoint in reversed(case.reading.checkpoints):
+        counts_by_now = case.is_past(checkpoint.at - GRACE)
+        if _is_postdated(case, checkpoint) and (not latest or checkpoint.at >= latest):
+            effect = "lets" if counts_by_now else "ignores it until then, and will then let"
+            yield _at(
+                checkpoint.comment,
+                f"This checkpoint was written before the time in its marker. cadre {effect} it "
+                "beat newer ones.",
+                "Delete it and write a new checkpoint, with the time in UTC.",
+            )
+        latest = max(checkpoint.at, latest or checkpoint.at)
+
+
+@rule("checkpoint-order", "warning", "The last posted checkpoint loses to an earlier one.")
+def checkpoint_order(case: Case) -> Iterator[Hit]:
+    winner = case.reading.winner
+    if winner and not _is_postdated(case, winner):
+        last = case.reading.checkpoints[-1]
+        if last.at < winner.at:
+            yield _at(
+                last.comment,
+                "The last checkpoint has an older time in its marker than one before it, "
+                "so cadre resumes from that one.",
+                "Write a new checkpoint with the current time.",
+            )
+
+
+@Family("Form").rule(
+    "comments-size",
+    "warning",
+    "The comments pass 80% of the 1 MiB that cadre can read. An error past 1 MiB.",
+    trackers=("github",),
+)
+def comments_size(case: Case) -> Iterator[Hit]:
+    comments = [each for each in case.item.comments if not signature.is_ours(each, case.tracker)]
+    size = sum(len(msgspec.json.encode(each.text)) + _JSON_PER_COMMENT for each in comments)
+    if size > 0.8 * _READER_LIMIT:
+        over = size > _READER_LIMIT
+        yield Hit(
+            "The comments have passed 1 MiB, so cadre's reader fails."
+            if over
+            else "The comments are close to 1 MiB, where cadre's reader fails.",
+            "Delete superseded checkpoints and spam.",
+            url=comments[0].url,
+            level="error" if over else None,
+        )

@@ -1,0 +1,26 @@
+"""The time, as an argument."""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+
+class Clock:
+    def now(self) -> datetime:
+        return datetime.now(UTC)
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+
+class SetClock(Clock):
+    """Stands at a chosen moment, and moves only by sleeping."""
+
+    def __init__(self, moment: datetime) -> None:
+        self._moment = moment
+
+    def now(self) -> datetime:
+        return self._moment
+
+    def sleep(self, seconds: float) -> None:
+        super().sleep(seconds)
+        self._moment += timedelta(seconds=seconds)

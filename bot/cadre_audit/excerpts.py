@@ -1,0 +1,36 @@
+"""The line at fault, safe to print."""
+
+import re
+
+from cadre_audit.quoting import printable
+from cadre_audit.reading.body import HOLDER_KEYS
+from cadre_audit.rules.case import Case
+
+_HOLDER_VALUE = re.compile(rf"\b({'|'.join(HOLDER_KEYS)})(\W{{0,3}}[:=]).*", re.IGNORECASE)
+
+
+def excerpt(case: Case, number: int) -> str | None:
+    """A Holder's value may be a device name, so it is masked wherever the line stands."""
+    lines = case.derived(_lines)
+    # An ADO description is often a single line of HTML.
+    if case.tracker == "ado" or case.item.unreadable or number > len(lines):
+        return None
+    line = lines[number - 1][:400]
+    if not line.lstrip().startswith("|"):
+        line = _HOLDER_VALUE.sub(r"\1\2 ****", line)
+    if number in case.derived(_holder_lines) and not line.endswith(" ****"):
+        line = re.sub(r"\w", "*", line)
+    return printable(line, 160) or None
+
+
+def _lines(case: Case) -> list[str]:
+    lines = case.reading.body.text.split("\n")
+    if case.tracker == "local" and case.item.comments:
+        lines[-1:] = "\n".join(comment.text for comment in case.item.comments).split("\n")
+    return lines
+
+
+def _holder_lines(case: Case) -> range:
+    if not (section := case.reading.body.sections.get("holder")):
+        return range(0)
+    return range(section.line + 1, section.line + section.text.removesuffix("\n").count("\n") + 1)

@@ -1,0 +1,24 @@
+"""The one gate that every write of an audit passes, whatever the plan says."""
+
+from cadre_audit import labels, signature
+from cadre_audit.errors import AuditError
+from cadre_audit.model import DeleteComment, Item, PostComment, Relabel, Write
+
+
+def admit(item: Item, write: Write, just_removed: tuple[str, ...] = ()) -> None:
+    if item.read_only or not _is_allowed(item, write, just_removed):
+        raise AuditError(f"A write outside the write policy was stopped ({type(write).__name__}).")
+
+
+def _is_allowed(item: Item, write: Write, just_removed: tuple[str, ...]) -> bool:
+    if isinstance(write, Relabel):
+        addable = {*labels.STATUS, labels.MARKER, *just_removed}
+        marks = set(write.remove) & set(item.marks)
+        others = {label.lower() for label in write.remove if label not in marks}
+        leaves_a_mark = not marks or marks < set(item.marks)
+        return addable.issuperset(write.add) and others <= {*labels.STATUS} and leaves_a_mark
+    ours = {comment.id for comment in signature.our_comments(item)}
+    if isinstance(write, DeleteComment):
+        return write.id in ours
+    targets_ours = isinstance(write, PostComment) or write.id in ours
+    return targets_ours and signature.has_heading(write.text, item.place.tracker)

@@ -1,0 +1,1 @@
+"""Reports as text for each reader. All pure."""

@@ -1,0 +1,125 @@
+"""The audit comment. It holds no clock, so it changes only with the report."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from cadre_audit import signature
+from cadre_audit.model import Grant, Report, TrackerKind
+from cadre_audit.quoting import counted, listing, quote
+from cadre_audit.reports import markup
+from cadre_audit.rules import RULES
+from cadre_audit.rules.claims import Conflict
+
+# The rest of 8 KB is for the verdict, the frame, and what ADO's sanitiser adds.
+_ROOM_FOR_ENTRIES = 6000
+_GRANT_COLUMNS = ["Row", "Action", "Repo or host", "Scope", "When"]
+
+
+def for_orchestrator(report: Report, news: Sequence[str] = ()) -> str:
+    tracker = report.place.tracker
+    out = markup.for_tracker(tracker)
+    room = _Room()
+    receipt = room.take([out.text(line) for line in news])
+    entries = [markup.finding_entry(finding, tracker, out) for finding in report.findings]
+    error_count = sum(finding.level == "error" for finding in report.findings)
+    shown = room.take(entries[:error_count])
+    grants = room.take([out.text("\n".join(_cells(grant, report))) for grant in report.grants[:99]])
+    shown += room.take(entries[error_count:])
+
+    text = out.heading(signature.HEADING) + out.paragraph(_verdict(report, out))
+    if receipt:
+        text += out.paragraph(out.strong("New in the Ledger")) + out.bullets(receipt)
+        text += out.paragraph(out.strong("Findings")) if shown else ""
+    text += out.bullets(shown)
+    if left_out := len(entries) - len(shown):
+        text += out.paragraph(f"{counted(left_out, 'more finding')} left out.")
+    if report.reading:
+        details = out.table(_GRANT_COLUMNS, [grant.split("\n") for grant in grants])
+        if left_out := len(report.grants) - len(grants):
+            details += out.paragraph(f"{counted(left_out, 'more grant')} left out.")
+        # On ADO each edit of ours can fail the agent's own write, and these two change often.
+        details += out.bullets([] if tracker == "ado" else _holder_and_checkpoint(report, out))
+        text += out.folded(f"{counted(len(report.grants), 'grant')} in force", details)
+    return text.strip()
+
+
+def for_ticket(report: Report, conflict: Conflict, handover_seconds: int) -> str:
+    tracker = report.place.tracker
+    out = markup.for_tracker(tracker)
+    claimants = []
+    for claim in conflict.claims[:10]:
+        peer = claim.peer
+        entry = out.text(quote(claim.marks[0]))
+        if peer:
+            entry += f": {out.link(out.text(quote(peer.title)), peer.url)}"
+            entry += f", owned by {out.mention(peer)}" if peer.owner else ""
+        claimants.append(entry)
+    finding = next(finding for finding in report.findings if finding.rule == "work-conflict")
+    handoff = quote(f"cadre-audit handoff {report.place.target(report.id)} NAME", 200)
+    return (
+        out.heading(signature.HEADING)
+        + out.paragraph(f"{out.strong('Claimed twice:')} {out.text('`work-conflict`')}")
+        + out.paragraph(out.text(f"{finding.message} {finding.fix}"))
+        + out.bullets(claimants)
+        + out.paragraph(
+            out.text(
+                f"To hand the ticket over, run {handoff}, or add the new mark and remove the old "
+                f"one within {counted(handover_seconds, 'second')}."
+            )
+        )
+    ).strip()
+
+
+def rules_in_verdict(text: str, tracker: TrackerKind) -> set[str]:
+    verdict = "".join(signature.lines(text, tracker)[1:2])
+    return set(re.findall(r"[a-z]+(?:-[a-z]+)*", verdict)) & RULES.keys()
+
+
+def tally(report: Report) -> str:
+    levels = Counter(finding.level for finding in report.findings)
+    return listing(counted(count, level) for level, count in levels.items())
+
+
+def _verdict(report: Report, out: markup.Markdown) -> str:
+    """No word here but a rule's id may be one: `rules_in_verdict` reads this line back."""
+    if report.failed_rules:
+        rules = out.text(", ".join(f"`{rule}`" for rule in report.failed_rules))
+        return f"{out.text('❌')} {out.strong('Fail:')} {rules} ({tally(report)})"
+    return f"{out.text('✅')} {out.strong('Pass:')} {tally(report) or 'no findings'}"
+
+
+def _cells(grant: Grant, report: Report) -> list[str]:
+    doubts = {f.rule for f in report.findings if f.level == "error" and grant.row in f.rows}
+    row = f"{grant.row} ({', '.join(sorted(doubts))})" if doubts else str(grant.row)
+    return [
+        row,
+        *(quote(cell, 80) for cell in (grant.action, grant.where, grant.scope, grant.when)),
+    ]
+
+
+def _holder_and_checkpoint(report: Report, out: markup.Markdown) -> list[str]:
+    progress = report.progress
+    checkpoint = progress and out.link(f"{progress.at:%Y-%m-%d %H:%M:%S} UTC", progress.url)
+    return [
+        f"Holder: {f'session `{report.holder}`' if report.holder else 'none'}",
+        f"Winning checkpoint: {checkpoint or 'none yet'}",
+    ]
+
+
+class _Room:
+    """Hands out the comment's bytes, first come first served."""
+
+    def __init__(self) -> None:
+        self._left = _ROOM_FOR_ENTRIES
+
+    def take(self, entries: list[str]) -> list[str]:
+        taken = []
+        for entry in entries:
+            # Each entry gains some markup, and each bar in a table an escape.
+            size = len(entry.encode()) + 2 * entry.count("|") + 24
+            if size > self._left:
+                break
+            self._left -= size
+            taken.append(entry)
+        return taken

@@ -1,0 +1,98 @@
+"""Who claims a ticket, who came first, and whether it is safe to remove the others."""
+
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from cadre_audit import labels
+from cadre_audit.model import Event, Peer
+from cadre_audit.quoting import quote
+from cadre_audit.rules.case import Case
+
+_MOST_REMOVALS = 3
+_REMOVAL_WINDOW = timedelta(hours=1)
+
+
+class Claim(Struct, frozen=True):
+    marks: tuple[str, ...]  # the spellings of one name
+    peer: Peer | None
+    made: Event | None
+
+
+class Conflict(Struct, frozen=True):
+    claims: list[Claim]  # the first claim first, where the order is known
+    obstacle: str | None  # why no mark may be removed
+    began: datetime | None  # when the latest mark was added
+
+    @property
+    def losing_marks(self) -> tuple[str, ...]:
+        return tuple(mark for claim in self.claims[1:] for mark in claim.marks)
+
+
+def claims(case: Case) -> list[Claim]:
+    """A ticket that is not live is nobody's."""
+    if case.item.state != "open":
+        return []
+    added = {(e.subject or "").lower(): e for e in case.item.events if e.kind == "labeled"}
+    marks_by_claimant: dict[Peer | str, list[str]] = {}
+    for mark in case.item.marks:
+        claimant = case.roster.named_by(mark) or case.roster.key(labels.name_in_mark(mark) or "")
+        marks_by_claimant.setdefault(claimant, []).append(mark)
+    return [
+        Claim(
+            tuple(marks),
+            claimant if isinstance(claimant, Peer) else None,
+            min(
+                filter(None, (added.get(mark.lower()) for mark in marks)), key=_order, default=None
+            ),
+        )
+        for claimant, marks in marks_by_claimant.items()
+    ]
+
+
+def live_claims(case: Case) -> list[Claim]:
+    """Taking over a closed orchestrator's tickets is succession, so its marks do not count."""
+    return [claim for claim in case.derived(claims) if not (claim.peer and claim.peer.closed)]
+
+
+def conflict(case: Case) -> Conflict | None:
+    rivals = sorted(live_claims(case), key=lambda claim: (_order(claim.made), claim.marks))
+    if len(rivals) < 2:
+        return None
+    began = max((claim.made.at for claim in rivals if claim.made), default=None)
+    return Conflict(rivals, _obstacle(case, rivals), began)
+
+
+def removals(case: Case, mark: str) -> list[datetime]:
+    """When we took this mark off this ticket."""
+    return [
+        event.at
+        for event in case.item.events
+        if event.kind == "unlabeled" and event.by_us
+        if (event.subject or "").lower() == mark.lower()
+    ]
+
+
+def _order(event: Event | None) -> int:
+    return event.order if event else -1
+
+
+def _obstacle(case: Case, rivals: list[Claim]) -> str | None:
+    first, *later = rivals
+    if not first.made or _order(first.made) == _order(later[0].made):
+        return "the history does not tell which came first"
+    if not first.peer:
+        return f"the first, {quote(first.marks[0])}, names no orchestrator"
+    for claim in later:
+        if not _was_live(case, _order(claim.made)):
+            return f"{quote(claim.marks[0])} was added while the ticket was not live"
+        for mark in claim.marks:
+            times = removals(case, mark)[-_MOST_REMOVALS:]
+            if len(times) == _MOST_REMOVALS and not case.is_past(times[0] + _REMOVAL_WINDOW):
+                return f"{quote(mark)} came back after {_MOST_REMOVALS} removals within an hour"
+    return None
+
+
+def _was_live(case: Case, order: int) -> bool:
+    changes = [e for e in case.item.events if e.kind in ("closed", "reopened") and e.order <= order]
+    return not changes or changes[-1].kind == "reopened"

@@ -1,0 +1,179 @@
+"""Whether cadre can split the body into its four sections."""
+
+import re
+from collections.abc import Iterator
+
+from cadre_audit.quoting import listing, quote
+from cadre_audit.reading import ado
+from cadre_audit.reading.body import SECTIONS, Fault
+from cadre_audit.reading.text import trim
+from cadre_audit.rules import blame
+from cadre_audit.rules.case import Case
+from cadre_audit.rules.catalogue import REFUSES, Family, Hit
+
+rule = Family("Form").rule
+
+
+def faults(case: Case, *kinds: str) -> list[Fault]:
+    return [fault for fault in case.reading.body.faults if fault.kind in kinds]
+
+
+def is_split_soundly(case: Case, title: str) -> bool:
+    """False when a fault in the headings is the likely cause of what is wrong in this section."""
+    section = case.reading.body.sections.get(title)
+    if not section or faults(case, "fence-open", "heading-markup"):
+        return False
+    if any(f.detail.lower() == title for f in faults(case, "section-twice")):
+        return False
+    last_line = section.line + section.text.count("\n")
+    strays = [line for line, _ in case.derived(_near_misses).values()]
+    strays += [fault.line or 0 for fault in faults(case, "fence-heading")]
+    return not any(section.line < line <= last_line for line in strays)
+
+
+def _absent(case: Case) -> list[str]:
+    """A heading that is fenced or not strict HTML is another rule's."""
+    if faults(case, "markdown-field", "heading-markup"):
+        return []
+    present = {*case.reading.body.sections}
+    present |= {fault.detail.lower() for fault in faults(case, "fence-heading")}
+    return [title for title in SECTIONS if title.lower() not in present]
+
+
+def _near_misses(case: Case) -> dict[str, tuple[int, str]]:
+    """For each absent section, the line and text of what looks like its heading."""
+    if not (absent := _absent(case)):
+        return {}
+    import difflib
+
+    titles = {title.lower(): title for title in absent}
+    found: dict[str, tuple[int, str]] = {}
+    for number, text, is_heading in _short_lines(case):
+        word = re.sub(r"<[^<>]*>|[\W_]", "", text).lower()
+        close = difflib.get_close_matches(word, titles, 1, 0.75) if is_heading else []
+        for key in close or titles.keys() & {word}:
+            found.setdefault(titles[key], (number, text))
+    return found
+
+
+def _short_lines(case: Case) -> Iterator[tuple[int, str, bool]]:
+    for number, line in enumerate(case.reading.body.text.split("\n"), 1):
+        if case.tracker == "ado":
+            for match in re.finditer(r"<(\w++)[^<>]{0,200}+>[^<]{4,16}+</\1>", line):
+                yield number, match[0], match[1][0] in "hH"
+        elif 4 < len(line) < 24:
+            yield number, line, "#" in line
+
+
+@rule("section-missing", "error", "One of Purpose, Repos, Ledger and Holder is absent.")
+def section_missing(case: Case) -> Iterator[Hit]:
+    if cause := case.item.unreadable:
+        fix = "Save it as a readable UTF-8 file with LF or CRLF line ends."
+        yield Hit(f"No section can be found in this file: {cause}. {REFUSES}", fix, line=1)
+        return
+
+    def heading(title: str) -> str:
+        return f"`<h2>{title}</h2>`" if case.tracker == "ado" else f"`## {title}`"
+
+    def consequence(titles: list[str]) -> str:
+        return REFUSES if {"Ledger", "Holder"} & {*titles} else "The agent resumes without it."
+
+    near = case.derived(_near_misses)
+    for title, (line, text) in near.items():
+        shown = quote(text) + (", which is indented," if text[0] in " \t" else "")
+        bom = " Save the text without a byte order mark (BOM)." if text[0] == "\ufeff" else ""
+        yield Hit(
+            f"cadre does not take {shown} for the {title} heading. {consequence([title])}",
+            f"Write exactly {heading(title)}.{bom}",
+            line=line,
+        )
+    if absent := [title for title in _absent(case) if title not in near]:
+        text = case.reading.body.text
+        fault = f"The body has no {listing(absent).replace(' and ', ' or ')} section"
+        if not trim(text):
+            fault = "The body is empty"
+        elif "\r#" in text:
+            fault += ": its lines end in a lone CR, and cadre splits lines only at LF"
+        yield Hit(
+            f"{fault}. {consequence(absent)}",
+            f"Add {listing(map(heading, absent))}.",
+            line=1,
+            fixable=bool(faults(case, "section-missing") and blame.history(case).last_readable),
+        )
+
+
+@rule("section-twice", "error", "A heading stands twice.")
+def section_twice(case: Case) -> Iterator[Hit]:
+    repeats = {fault.detail.lower(): fault for fault in reversed(faults(case, "section-twice"))}
+    for fault in repeats.values():
+        yield Hit(
+            f"The heading {quote(fault.detail)} stands more than once. {REFUSES}",
+            "Merge the sections, or rename one.",
+            line=fault.line,
+        )
+
+
+@rule(
+    "code-fence",
+    "error",
+    "A heading is in a code fence, or a fence is not closed.",
+    trackers=("github", "local"),
+)
+def code_fence(case: Case) -> Iterator[Hit]:
+    for fault in faults(case, "fence-open"):
+        yield Hit(
+            f"This code fence is never closed. {REFUSES}",
+            "Close it with three backticks on a line of their own. "
+            "To cadre, every line that starts with three opens or closes a fence.",
+            line=fault.line,
+        )
+    if fenced := faults(case, "fence-heading"):
+        headings = listing((quote("## " + fault.detail) for fault in fenced[:4]), 3)
+        yield Hit(
+            f"A code fence holds {headings}. {REFUSES}",
+            "Close the fence before the heading, or indent the heading if it is sample text.",
+            line=fenced[0].line,
+        )
+
+
+@rule("ado-markup", "error", "The description is not cadre's strict HTML.", trackers=("ado",))
+def ado_markup(case: Case) -> Iterator[Hit]:
+    if faults(case, "markdown-field"):
+        yield Hit(
+            f"The description was switched to Markdown. {REFUSES}",
+            "Turn it back into HTML, which only the API can do.",
+            line=1,
+            fixable=True,
+        )
+    elif found := faults(case, "heading-markup", "markup"):
+        culprits = listing(dict.fromkeys(_culprit(fault.detail) for fault in found), 3)
+        yield Hit(
+            f"The description has {culprits} where cadre accepts only its strict HTML. "
+            f"Saving it in the web editor usually does this. {REFUSES}",
+            "Use bare `<h2>` headings, one plain `<table>` for the Ledger "
+            "and one `<pre>` for the Holder.",
+            line=found[0].line,
+            fixable=True,
+        )
+
+
+def _culprit(found: str) -> str:
+    # Loose text may be a Holder's value.
+    if found.startswith(("<", "&nbsp;")):
+        return quote(found if found[0] == "<" else "&nbsp;")
+    return "loose text" if found else "a part missing"
+
+
+@rule("purpose-empty", "warning", "Purpose has no text.")
+def purpose_empty(case: Case) -> Iterator[Hit]:
+    if not (purpose := case.reading.body.sections.get("purpose")):
+        return
+    text = purpose.text
+    if case.tracker == "ado":
+        text = ado.decode(re.sub(r"<[^<>]*+>", "", text))
+    if not trim(text):
+        yield Hit(
+            "Purpose is empty, so the agent resumes without knowing what it is for.",
+            "Write one sentence there.",
+            line=purpose.line,
+        )

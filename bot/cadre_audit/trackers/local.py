@@ -1,0 +1,160 @@
+"""A .cadre folder. The audit only reads it, and readers take no lock."""
+
+import os
+import stat
+import time
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from cadre_audit.errors import AuditError, Changed, Gone, Refused
+from cadre_audit.model import Failure, Item, Peer, Place, Write
+from cadre_audit.reading import local
+from cadre_audit.roster import Roster
+from cadre_audit.trackers.protocol import Context
+
+MAX_BYTES = 16 * 1024 * 1024
+_READERS = {"orchestrators": local.orchestrator, "tickets": local.ticket}
+_LOCK_WAIT_SECONDS = 2
+_LOCK_STALE_SECONDS = 30
+
+
+def read_limited(path: str) -> bytes:
+    # Opened without blocking, so that a pipe by that name cannot hang the run.
+    with open(os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0)), "rb") as file:
+        status = os.fstat(file.fileno())
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(0, "Not a regular file")
+        if status.st_size > MAX_BYTES:
+            raise Refused(f"{path} is larger than 16 MiB, the most that is audited.")
+        return file.read()
+
+
+class LocalTracker:
+    """To `read`, an item's id is its path in the folder: a ticket may share a stem."""
+
+    def __init__(self, place: Place) -> None:
+        self.place = place
+        self._refused: dict[str | None, Failure] = {}
+
+    def read(self, item_id: str) -> tuple[Context, Item]:
+        context, items = self.survey()
+        path = str(Path(self.place.name, item_id))
+        if failure := self._refused.get(path):
+            raise Refused(failure.reason)
+        for item in items:
+            if item.url == path:
+                return context, item
+        raise Gone(f"cadre does not read {path}: it takes *.md files that do not start with a dot.")
+
+    def survey(self, names: Collection[str] | None = None) -> tuple[Context, list[Item]]:
+        orchestrators, tickets = (self._load_all(folder) for folder in _READERS)
+        peers = [
+            Peer(id=each.id, title=each.title, closed=each.state == "closed", owner=each.owner)
+            for each in orchestrators
+        ]
+        live_work = Counter(
+            mark for each in tickets if each.state == "open" for mark in each.labels
+        )
+        return Context(Roster(self.place, peers, live_work)), orchestrators + tickets
+
+    def fill(self, outlines: Sequence[Item]) -> Iterator[Item | Failure]:
+        return (self._refused.get(item.url, item) for item in outlines)
+
+    def write(self, item: Item, write: Write) -> None:
+        raise Refused("Local files are only read.")
+
+    def replace_body(self, item: Item, body: str) -> None:
+        """Under cadre's lock file, by an atomic rename. Checkpoints stay byte for byte."""
+        path = Path(item.url or "").resolve()
+        try:
+            with _locked(path):
+                data = read_limited(str(path))
+                if str(hash(data)) != item.version:
+                    raise Changed(f"{item.url} changed meanwhile, so nothing was written.")
+                _replace_file(path, _with_body(data, item, body))
+        except OSError as error:
+            raise Refused(f"Cannot write {item.url}: {error.strerror}.") from None
+
+    def _load_all(self, folder: str) -> list[Item]:
+        directory = Path(self.place.name, folder)
+        try:
+            names = sorted(entry.name for entry in os.scandir(directory))
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            raise Refused(f"Cannot list {directory}: {error.strerror}.") from None
+        return [
+            self._load(folder, name[:-3], f"{directory}{os.sep}{name}")
+            for name in names
+            if name.endswith(".md") and not name.startswith(".")
+        ]
+
+    def _load(self, folder: str, stem: str, path: str) -> Item:
+        # A name that is not UTF-8 must still be printable.
+        stem, shown = (os.fsencode(text).decode(errors="replace") for text in (stem, path))
+        data, cause = b"", None
+        try:
+            data = read_limited(path)
+        except OSError as error:
+            cause = f"it cannot be read ({error.strerror})"
+        except Refused as error:
+            self._refused[shown] = Failure(self.place, stem, str(error))
+        item = _READERS[folder](self.place, stem, shown, local.decode(data))
+        return replace(
+            item,
+            unreadable=cause or item.unreadable,
+            read_only="local files are only read",
+            version=str(hash(data)),
+        )
+
+
+def _with_body(data: bytes, item: Item, body: str) -> bytes:
+    lines = data.split(b"\n")
+    first_checkpoint = item.comments[0].line if item.comments else None
+    tail = b"\n".join(lines[first_checkpoint - 1 :]) if first_checkpoint else b""
+    head = data.removesuffix(tail)
+    if head.decode(errors="replace").encode() != head:
+        raise AuditError(f"{item.url} is not valid UTF-8, and rewriting it would lose text.")
+    return (body.replace("\n", "\r\n") if lines[0].endswith(b"\r") else body).encode() + tail
+
+
+def _replace_file(path: Path, data: bytes) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("xb") as file:
+            draft.chmod(stat.S_IMODE(path.stat().st_mode))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    lock = path.with_name(path.name + ".lock")
+    deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+    while True:
+        try:
+            lock.touch(exist_ok=False)
+            break
+        except FileExistsError:
+            if time.monotonic() > deadline:
+                raise Changed(f"{path.name} is busy: cadre holds {lock.name}.") from None
+            _remove_if_stale(lock)
+            time.sleep(0.05)
+    try:
+        yield
+    finally:
+        lock.unlink(missing_ok=True)
+
+
+def _remove_if_stale(lock: Path) -> None:
+    with suppress(FileNotFoundError):
+        if time.time() - lock.stat().st_mtime > _LOCK_STALE_SECONDS:
+            lock.unlink()

@@ -1,0 +1,174 @@
+"""Requests to one organisation or collection, and what is worth remembering between jobs."""
+
+import re
+import threading
+import time
+from base64 import b64encode
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, cast
+from weakref import WeakKeyDictionary
+
+import msgspec
+import requests
+
+from cadre_audit.errors import ConfigError
+from cadre_audit.trackers.ado import faults
+from cadre_audit.trackers.traffic import Traffic, api_address
+
+T = TypeVar("T")
+Params = Mapping[str, str | int]
+
+_OLDER_VERSION = {"7.1": "7.0", "7.0": "6.0"}
+_TIMEOUT = (10, 70)  # a throttled query may be held for 30 s and then run for 30 s
+_MEMORY_SECONDS = 600
+
+
+class _Connection(requests.Session):
+    """Shared by all clients of one `Traffic`, so that a job starts warm."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.version = "7.1"
+        self.memory: dict[str, tuple[float, Any]] = {}
+        self.memory_lock = threading.Lock()
+        self.headers.update({"Accept": "application/json", "X-TFS-FedAuthRedirect": "Suppress"})
+        for scheme in ("http://", "https://"):
+            self.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=64))
+
+    def get_redirect_target(self, resp: requests.Response) -> None:
+        """No redirect is followed: the token is for the configured address alone."""
+
+
+_connections: WeakKeyDictionary[Traffic, dict[str, _Connection]] = WeakKeyDictionary()
+_connections_lock = threading.Lock()
+
+
+class Client:
+    """Paths are relative to the address, such as `_apis/hooks/subscriptions`. Threads may share it.
+
+    `preview` is for a resource that the API version alone does not reach.
+    """
+
+    def __init__(self, env: Mapping[str, str], traffic: Traffic) -> None:
+        self.address = _address(env)
+        self._token_setting, self._authorization = _credentials(env)
+        self._traffic = traffic
+        with _connections_lock:
+            known = _connections.setdefault(traffic, {})
+            if self.address not in known:
+                known[self.address] = _Connection()
+            self._connection = known[self.address]
+
+    def read(
+        self,
+        path: str,
+        into: type[T],
+        params: Params | None = None,
+        *,
+        body: object = None,
+        preview: bool = False,
+    ) -> T:
+        """A GET or, with a body, a POST that only asks."""
+        method = "GET" if body is None else "POST"
+        return self._traffic.read(
+            lambda: _decode(self._call(method, path, params, body, preview), into)
+        )
+
+    def write(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        params: Params | None = None,
+        *,
+        preview: bool = False,
+    ) -> None:
+        """A list as the body is a JSON patch."""
+        response = self._traffic.write(lambda: self._call(method, path, params, body, preview))
+        # Only the API's own answer shows that the write was made.
+        if method != "DELETE" or response.content:
+            _decode(response, dict)
+
+    def remember(self, key: str, fetch: Callable[[], T], since: float | None = None) -> T:
+        """Fetches at most once in ten minutes, unless the answer must be from after `since`."""
+        with self._connection.memory_lock:
+            now = time.monotonic()
+            kept = self._connection.memory.get(key)
+            if not kept or kept[0] < now - _MEMORY_SECONDS or (since and kept[0] < since):
+                kept = self._connection.memory[key] = (now, fetch())
+            return cast(T, kept[1])
+
+    def _call(
+        self, method: str, path: str, params: Params | None, body: object, preview: bool
+    ) -> requests.Response:
+        while True:
+            version = self._connection.version
+            query = {**(params or {}), "api-version": _api_version(version, path, preview)}
+            try:
+                return self._send(method, path, query, body)
+            except faults.VersionTooNew:
+                if version not in _OLDER_VERSION:
+                    raise
+                self._connection.version = min(self._connection.version, _OLDER_VERSION[version])
+
+    def _send(self, method: str, path: str, query: Params, body: object) -> requests.Response:
+        kind = "application/json-patch+json" if isinstance(body, list) else "application/json"
+        try:
+            response = self._connection.request(
+                method,
+                f"{self.address}/{path}",
+                params=query,
+                json=body,
+                headers=None if body is None else {"Content-Type": kind},
+                auth=self._authorize,  # given here, it also keeps .netrc out
+                timeout=_TIMEOUT,
+            )
+        except requests.RequestException as error:
+            self._traffic.on_response(0, None)
+            raise faults.unreachable(error, self.address) from None
+        status = response.status_code
+        self._traffic.on_response(status, faults.number_in(response, "X-RateLimit-Remaining"))
+        if status != 429 and (pause := faults.number_in(response, "Retry-After")):
+            self._traffic.hold_off(pause)
+        if status not in (200, 201, 204):
+            raise faults.rejection(response, self._token_setting)
+        return response
+
+    def _authorize(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = self._authorization
+        return request
+
+
+def _api_version(version: str, path: str, preview: bool) -> str:
+    if not preview:
+        return version
+    if "/comments" in path:
+        return f"{version}-preview.{4 if version == '7.1' else 3}"
+    return f"{version}-preview"
+
+
+def _decode(response: requests.Response, into: type[T]) -> T:
+    try:
+        return msgspec.json.decode(response.content.removeprefix(b"\xef\xbb\xbf"), type=into)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise faults.undecodable(response, error) from None
+
+
+def _address(env: Mapping[str, str]) -> str:
+    for setting in ("CADRE_AUDIT_ADO_URL", "SYSTEM_COLLECTIONURI"):
+        if url := env.get(setting):
+            return api_address(url, setting).replace(" ", "%20")
+    raise ConfigError("Set CADRE_AUDIT_ADO_URL to an address such as https://dev.azure.com/acme.")
+
+
+def _credentials(env: Mapping[str, str]) -> tuple[str, str]:
+    """The setting that holds the token, and the Authorization header."""
+    for setting in ("AZURE_DEVOPS_EXT_PAT", "SYSTEM_ACCESSTOKEN"):
+        if not (token := env.get(setting, "").strip()):
+            continue
+        if not re.fullmatch(r"[!-~]+", token):
+            raise ConfigError(f"{setting} holds a space or another character that no token has.")
+        if setting == "SYSTEM_ACCESSTOKEN":
+            return setting, f"Bearer {token}"
+        return setting, "Basic " + b64encode(f":{token}".encode()).decode()
+    raise ConfigError("Set AZURE_DEVOPS_EXT_PAT to a token or, in a pipeline, SYSTEM_ACCESSTOKEN.")

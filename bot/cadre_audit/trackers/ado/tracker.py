@@ -1,0 +1,193 @@
+"""The tracker protocol on one Azure DevOps project."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from msgspec.structs import replace
+
+from cadre_audit import labels
+from cadre_audit.errors import Changed, Gone, Refused, Unavailable
+from cadre_audit.model import (
+    DeleteComment,
+    EditComment,
+    Failure,
+    Item,
+    Peer,
+    Place,
+    PostComment,
+    Relabel,
+    Write,
+)
+from cadre_audit.roster import Roster
+from cadre_audit.trackers.ado import history, wire
+from cadre_audit.trackers.ado.client import Client
+from cadre_audit.trackers.ado.faults import NotFound
+from cadre_audit.trackers.ado.project import Project
+from cadre_audit.trackers.protocol import Context
+
+_THREADS = 8
+_FILLED_AT_ONCE = 50  # few enough that the last is still fresh when its turn comes
+_REVISION_LIMIT = 10_000
+
+
+class AdoTracker:
+    def __init__(self, place: Place, client: Client) -> None:
+        self.place = place
+        self._client = client
+        self._project = Project(place.name, client)
+        self._commented_at: dict[str, str] = {}  # by item, the version that our comment outdated
+
+    def read(self, item_id: str) -> tuple[Context, Item]:
+        stored = self._project.item(item_id)
+        item = self._whole(stored)
+        names = [labels.intended_name(item.title), *map(labels.name_in_mark, item.marks)]
+        context, _ = self._search([labels.MARKER], [n for n in names if n is not None], stored)
+        return context, item
+
+    def survey(self, names: Collection[str] | None = None) -> tuple[Context, list[Item]]:
+        return self._search([labels.MARKER, *labels.STATUS], names)
+
+    def fill(self, outlines: Sequence[Item]) -> Iterator[Item | Failure]:
+        for start in range(0, len(outlines), _FILLED_AT_ONCE):
+            ids = [int(outline.id) for outline in outlines[start : start + _FILLED_AT_ONCE]]
+            try:
+                stored = self._project.items(ids)
+            except (Refused, Unavailable) as error:
+                yield from (Failure(self.place, str(number), str(error)) for number in ids)
+                continue
+            with ThreadPoolExecutor(_THREADS) as pool:
+                filled = list(pool.map(self._whole_or_failure, stored))
+            yield from filter(None, filled)
+
+    def write(self, item: Item, write: Write) -> None:
+        if isinstance(write, Relabel):
+            self._relabel(item, write)
+        else:
+            self._commented_at[item.id] = item.version
+            self._comment(item, write)
+
+    def replace_body(self, item: Item, body: str) -> None:
+        steps = [_step("add", "/fields/System.Description", body)]
+        if item.markdown_field:
+            steps.append(_step("add", "/multilineFieldsFormat/System.Description", "Html"))
+        if body != item.body or item.markdown_field:
+            self._patch(item, steps)
+
+    def _search(
+        self, fixed: list[str], names: Collection[str] | None, fresh: wire.WorkItem | None = None
+    ) -> tuple[Context, list[Item]]:
+        """The items with a `fixed` tag, and the live work of `names`. A query may lag `fresh`."""
+        keys = None if names is None else {labels.loose(name) for name in names}
+
+        def is_wanted(tag: str) -> bool:
+            name = labels.name_in_mark(tag)
+            return name is not None and (keys is None or labels.loose(name) in keys)
+
+        tags = self._project.tags()
+        spellings = [*fixed, *(tag for tag in tags if tag.lower() in fixed)]
+        ids = self._project.tagged(spellings, filter(is_wanted, tags))
+        others = [number for number in ids if not fresh or number != fresh.id]
+        found = self._project.items(others, wire.OUTLINE_FIELDS) + ([fresh] if fresh else [])
+
+        peers, outlines = [], []
+        live_work = Counter[str]()
+        for stored in found:
+            item = self._outline(stored)
+            marks = list(filter(is_wanted, item.marks)) if item.state == "open" else []
+            live_work.update(marks)
+            if item.spelling(labels.MARKER):
+                peers.append(_peer(item, stored.fields.assignee))
+            if marks or any(map(item.spelling, fixed)):
+                outlines.append(item)
+        return Context(Roster(self.place, peers, live_work)), outlines
+
+    def _outline(self, stored: wire.WorkItem) -> Item:
+        owner = (stored.fields.assignee or wire.NOBODY).login
+        return Item(
+            place=self.place,
+            id=str(stored.id),
+            url=self._project.item_url(stored.id),
+            title=stored.fields.title,
+            state=self._project.state_of(stored),
+            assignees=(owner,) if owner else (),
+            labels=stored.tags,
+            version=str(stored.rev),
+        )
+
+    def _whole(self, stored: wire.WorkItem) -> Item:
+        project = self._project
+        outline, caller = self._outline(stored), project.caller()
+        comments, steps = project.comments(stored.id), history.steps(project.updates(stored))
+        is_full = stored.rev >= _REVISION_LIMIT and caller.deployment_type == "hosted"
+        return replace(
+            outline,
+            body=stored.fields.description or "",
+            author=stored.fields.author.login,
+            comments=history.comments(comments, caller, project.item_url(stored.id)),
+            events=history.events(steps, comments, caller, project.states()),
+            revisions=history.revisions(steps, project.revisions_url(stored.id)),
+            markdown_field=stored.is_markdown,
+            read_only="the work item has the 10,000 revisions that the API allows"
+            if is_full
+            else None,
+        )
+
+    def _whole_or_failure(self, stored: wire.WorkItem) -> Item | Failure | None:
+        """A rate limit is no fault of this item's, so it ends the sweep."""
+        try:
+            return self._whole(stored)
+        except Gone:
+            return None
+        except (Refused, Unavailable) as error:
+            return Failure(self.place, str(stored.id), str(error))
+
+    def _comment(self, item: Item, write: PostComment | EditComment | DeleteComment) -> None:
+        path = f"{self._project.item_path(item.id)}/comments"
+        as_html = {"format": "html"}
+        if isinstance(write, PostComment):
+            self._client.write("POST", path, {"text": write.text}, as_html, preview=True)
+            return
+        path += f"/{write.id}"
+        try:
+            if isinstance(write, EditComment):
+                self._client.write("PATCH", path, {"text": write.text}, as_html, preview=True)
+            else:
+                self._client.write("DELETE", path, preview=True)
+        except NotFound:
+            raise Changed("The comment was deleted since it was read.") from None
+
+    def _relabel(self, item: Item, change: Relabel) -> None:
+        removed = {tag.lower() for tag in change.remove}
+        added = [tag for tag in change.add if not item.spelling(tag)]
+        tags = [tag for tag in (*item.labels, *added) if tag.lower() not in removed]
+        if tuple(tags) == item.labels:
+            return
+        if self._commented_at.get(item.id) == item.version:
+            # Our comment raised the revision, and its answer did not say to what.
+            now = self._outline(self._project.item(item.id))
+            if set(now.labels) != set(item.labels) or now.state != item.state:
+                raise Changed("The work item's tags or state changed since it was read.")
+            item = now
+        # `add` merges, so only `replace` can remove; but an item with no tags lacks the field.
+        operation = "replace" if item.labels else "add"
+        self._patch(item, [_step(operation, "/fields/System.Tags", "; ".join(tags))])
+
+    def _patch(self, item: Item, steps: list[dict[str, object]]) -> None:
+        unchanged = _step("test", "/rev", int(item.version))
+        self._client.write("PATCH", self._project.item_path(item.id), [unchanged, *steps])
+
+
+def _step(operation: str, path: str, value: object) -> dict[str, object]:
+    return {"op": operation, "path": path, "value": value}
+
+
+def _peer(item: Item, assignee: wire.Identity | None) -> Peer:
+    return Peer(
+        id=item.id,
+        title=item.title,
+        closed=item.state == "closed",
+        owner=item.owner,
+        mention=assignee.id if assignee else None,
+        url=item.url,
+    )

@@ -1,0 +1,41 @@
+"""The text of our queries."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+# A query may have 32,000 characters. The rest is room for what surrounds the tags.
+_ROOM_FOR_TAGS = 24_000
+
+
+def conditions(
+    any_state: Iterable[str], while_live: Iterable[str], never_live: Sequence[str]
+) -> Iterator[str]:
+    """Together they match the items with a tag of either kind. Most often one is enough."""
+    states = f" AND [System.State] NOT IN ({', '.join(map(_literal, never_live))})"
+    first = list(_any_tag(any_state))
+    for tags in _any_tag(while_live):
+        yield " OR ".join([*first, f"(({tags}){states if never_live else ''})"])
+        first = []
+    yield from first
+
+
+def query(project: str, condition: str, after: int) -> str:
+    return (
+        f"SELECT [System.Id] FROM WorkItems WHERE [System.TeamProject] = {_literal(project)} "
+        f"AND [System.Id] > {after} AND ({condition}) ORDER BY [System.Id]"
+    )
+
+
+def _any_tag(tags: Iterable[str]) -> Iterator[str]:
+    """CONTAINS matches a whole tag, so each has to be named."""
+    joined = ""
+    for tag in sorted(set(tags)):
+        if len(joined) > _ROOM_FOR_TAGS:
+            yield joined
+            joined = ""
+        joined += f"{' OR ' if joined else ''}[System.Tags] CONTAINS {_literal(tag)}"
+    if joined:
+        yield joined
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

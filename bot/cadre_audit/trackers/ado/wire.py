@@ -1,0 +1,140 @@
+"""The parts of the API's answers that we use."""
+
+from datetime import datetime
+from typing import Annotated, Generic, TypeVar
+
+from msgspec import Meta, Struct, field
+
+T = TypeVar("T")
+Time = Annotated[datetime, Meta(tz=True)]
+
+
+def split_tags(text: str | None) -> tuple[str, ...]:
+    return tuple(tag for part in (text or "").split(";") if (tag := part.strip()))
+
+
+class Listing(Struct, Generic[T], frozen=True):
+    value: list[T]
+
+
+class Identity(Struct, frozen=True, rename="camel"):
+    id: str | None = None
+    unique_name: str | None = None
+    descriptor: str | None = None
+
+    @property
+    def login(self) -> str | None:
+        # Some services have no unique name. A display name would not do: anyone can pick theirs.
+        return self.unique_name or self.id
+
+    @property
+    def is_service(self) -> bool:
+        is_build = (self.unique_name or "").startswith("Build\\")
+        return is_build or (self.descriptor or "").startswith(("svc.", "aadsp."))
+
+
+NOBODY = Identity()
+
+
+class Caller(Struct, frozen=True, rename="camel"):
+    authenticated_user: Identity
+    deployment_type: str = ""
+
+    def is_(self, someone: Identity) -> bool:
+        own = self.authenticated_user.id
+        return bool(own and someone.id and own.lower() == someone.id.lower())
+
+
+class Named(Struct, frozen=True):
+    name: str
+
+
+class NamedState(Named, frozen=True):
+    category: str | None = None
+
+
+class WorkItemType(Named, frozen=True):
+    states: list[NamedState]
+
+
+class Reference(Struct, frozen=True):
+    id: int
+
+
+class Matches(Struct, frozen=True, rename="camel"):
+    work_items: list[Reference]
+
+
+class Fields(Struct, frozen=True):
+    project: str = field(name="System.TeamProject")
+    type: str = field(name="System.WorkItemType")
+    state: str = field(name="System.State")
+    title: str = field(name="System.Title", default="")
+    tags: str | None = field(name="System.Tags", default=None)
+    assignee: Identity | None = field(name="System.AssignedTo", default=None)
+    author: Identity = field(name="System.CreatedBy", default=NOBODY)
+    description: str | None = field(name="System.Description", default=None)
+
+
+OUTLINE_FIELDS = tuple(
+    f"System.{name}"
+    for name in ("TeamProject", "WorkItemType", "State", "Title", "Tags", "AssignedTo")
+)
+
+
+class WorkItem(Struct, frozen=True):
+    id: int
+    rev: int
+    fields: Fields
+    formats: dict[str, str] | None = field(name="multilineFieldsFormat", default=None)
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        return split_tags(self.fields.tags)
+
+    @property
+    def is_markdown(self) -> bool:
+        return (self.formats or {}).get("System.Description", "").lower() == "markdown"
+
+
+class Comment(Struct, frozen=True, rename="camel"):
+    id: int
+    created_date: Time
+    created_by: Identity = NOBODY
+    text: str | None = None
+    version: int = 1
+    modified_date: Time | None = None
+    modified_by: Identity = NOBODY
+    is_deleted: bool = False
+
+
+class Comments(Struct, frozen=True, rename="camel"):
+    comments: list[Comment]
+    continuation_token: str | None = None
+
+
+class Change(Struct, Generic[T], frozen=True):
+    old: T | None = field(name="oldValue", default=None)
+    new: T | None = field(name="newValue", default=None)
+
+
+class Result(Struct, Generic[T], frozen=True):
+    """A change whose old value is not worth decoding."""
+
+    new: T | None = field(name="newValue", default=None)
+
+
+class Changes(Struct, frozen=True):
+    at: Result[Time] | None = field(name="System.ChangedDate", default=None)
+    type: Result[str] | None = field(name="System.WorkItemType", default=None)
+    state: Result[str] | None = field(name="System.State", default=None)
+    description: Result[str] | None = field(name="System.Description", default=None)
+    title: Change[str] | None = field(name="System.Title", default=None)
+    tags: Change[str] | None = field(name="System.Tags", default=None)
+    assignee: Change[Identity] | None = field(name="System.AssignedTo", default=None)
+
+
+class Update(Struct, frozen=True, rename="camel"):
+    rev: int
+    revised_by: Identity | None = None
+    fields: Changes | None = None  # None when only links changed

@@ -1,0 +1,1 @@
+"""Webhook payloads, turned into hints. Pure."""

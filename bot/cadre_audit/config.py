@@ -1,6 +1,7 @@
 """The config file: its keys, and errors that name the nearest right one."""
 
 from collections.abc import Collection
+from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
@@ -46,6 +47,17 @@ class Config(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
         int, Meta(ge=1, le=36500, description="When a silent holder counts as stale.")
     ] = 7
     grants: GrantPolicy = GrantPolicy()
+
+
+def load(path: str | Path | None, rule_ids: Collection[str]) -> Config:
+    """The file that `--config` names, or the defaults."""
+    if path is None:
+        return Config()
+    try:
+        with Path(path).open("rb") as file:
+            return parse(file.read(MAX_BYTES + 1), str(path), rule_ids)
+    except OSError as error:
+        raise ConfigError(f"Cannot read the config {path}: {error.strerror}.") from None
 
 
 def parse(text: str | bytes, source: str, rule_ids: Collection[str]) -> Config:

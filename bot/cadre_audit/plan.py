@@ -28,6 +28,7 @@ class Plan(Struct, frozen=True):
     not_before: datetime | None = None  # a handover may be under way: write nothing until then
     related: tuple[str, ...] = ()  # other items whose findings depend on this one
     concerns_us: bool = True
+    read_only: str | None = None  # why there are no writes
 
 
 def plan(case: Case, *, just_removed: tuple[str, ...] = (), yield_to_bots: bool = False) -> Plan:
@@ -42,7 +43,8 @@ def plan(case: Case, *, just_removed: tuple[str, ...] = (), yield_to_bots: bool 
     writes = [] if item.read_only else list(planned.report.writes)
     if yield_to_bots and any(_is_bots_audit(each, item) for each in item.comments):
         writes = [write for write in writes if isinstance(write, Relabel)]
-    return replace(planned, report=replace(planned.report, writes=tuple(writes)))
+    report = replace(planned.report, writes=tuple(writes))
+    return replace(planned, report=report, read_only=item.read_only)
 
 
 def _for_orchestrator(case: Case, report: Report) -> list[Write]:

@@ -10,13 +10,20 @@ from collections.abc import Iterable
 _BLANKS = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")
 
 
-def printable(text: str, limit: int = 60) -> str:
-    """One short line, with whatever could hide, reorder or drive a terminal spelled out."""
-    flat = " ".join(part for part in text.translate({9: 32, 10: 32, 13: 32}).split(" ") if part)
-    shown = "".join(
+def spelled_out(text: str) -> str:
+    """With whatever could hide, reorder or drive a terminal shown by its code."""
+    if text.isprintable() and _BLANKS.isdisjoint(text):
+        return text
+    return "".join(
         char if char.isprintable() and char not in _BLANKS else f"<U+{ord(char):04X}>"
-        for char in flat[: limit + 1]
+        for char in text
     )
+
+
+def printable(text: str, limit: int = 60) -> str:
+    """One short line."""
+    flat = " ".join(part for part in text.translate({9: 32, 10: 32, 13: 32}).split(" ") if part)
+    shown = spelled_out(flat[: limit + 1])
     return shown if len(shown) <= limit else shown[: limit - 1].rstrip() + "…"
 
 

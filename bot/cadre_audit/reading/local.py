@@ -54,7 +54,7 @@ def orchestrator(place: Place, stem: str, path: str, text: str) -> Item:
             )
             for start, end in zip(starts, [*starts[1:], len(lines)], strict=False)
         ),
-        unreadable=_wrong_encoding(text),
+        unreadable=wrong_encoding(text),
     )
 
 
@@ -72,7 +72,7 @@ def ticket(place: Place, stem: str, path: str, text: str) -> Item:
         state=_STATES.get(state),
         body=text,
         labels=(labels.WORK + work,) if work else (),
-        unreadable=_wrong_encoding(text),
+        unreadable=wrong_encoding(text),
     )
 
 
@@ -81,7 +81,7 @@ def _starts_checkpoint(line: str) -> bool:
     return line.startswith(checkpoints.MARKER) and line[size : size + 1] in SPACES
 
 
-def _wrong_encoding(text: str) -> str | None:
+def wrong_encoding(text: str) -> str | None:
     if text[:64].count("\0") > 4:
         return "it is saved as UTF-16 or is not text, and cadre reads only UTF-8"
     if "\r" in text and "\n" not in text.rstrip():

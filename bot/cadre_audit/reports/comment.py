@@ -1,13 +1,12 @@
 """The audit comment. It holds no clock, so it changes only with the report."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 from cadre_audit import signature
 from cadre_audit.model import Grant, Report, TrackerKind
-from cadre_audit.quoting import counted, listing, quote
-from cadre_audit.reports import markup
+from cadre_audit.quoting import counted, quote
+from cadre_audit.reports import markup, wording
 from cadre_audit.rules import RULES
 from cadre_audit.rules.claims import Conflict
 
@@ -76,17 +75,12 @@ def rules_in_verdict(text: str, tracker: TrackerKind) -> set[str]:
     return set(re.findall(r"[a-z]+(?:-[a-z]+)*", verdict)) & RULES.keys()
 
 
-def tally(report: Report) -> str:
-    levels = Counter(finding.level for finding in report.findings)
-    return listing(counted(count, level) for level, count in levels.items())
-
-
 def _verdict(report: Report, out: markup.Markdown) -> str:
     """No word here but a rule's id may be one: `rules_in_verdict` reads this line back."""
     if report.failed_rules:
         rules = out.text(", ".join(f"`{rule}`" for rule in report.failed_rules))
-        return f"{out.text('❌')} {out.strong('Fail:')} {rules} ({tally(report)})"
-    return f"{out.text('✅')} {out.strong('Pass:')} {tally(report) or 'no findings'}"
+        return f"{out.text('❌')} {out.strong('Fail:')} {rules} ({wording.tally([report])})"
+    return f"{out.text('✅')} {out.strong('Pass:')} {wording.tally([report])}"
 
 
 def _cells(grant: Grant, report: Report) -> list[str]:

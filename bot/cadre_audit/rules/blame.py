@@ -48,6 +48,9 @@ class History:
         for number, revision in enumerate(revisions):
             is_current = number == len(revisions) - 1 and revision.text == case.item.body
             self._visit(number, revision, case.reading.body if is_current else None)
+        self._number_origins()
+
+    def _number_origins(self) -> None:
         copies = {key: iter(origins) for key, origins in self._copies.items()}
         for row in self.last_body.rows if self.last_body else ():
             self.origins[row.number] = next(copies[key_of(row)])

@@ -75,3 +75,10 @@ class Family(Struct, frozen=True):
             return check
 
         return register
+
+
+def by_family() -> dict[str, list[Rule]]:
+    families: dict[str, list[Rule]] = {}
+    for rule in RULES.values():
+        families.setdefault(rule.family, []).append(rule)
+    return families

@@ -121,6 +121,6 @@ def _head_line(case: Case, key: str, wanted: str) -> Hit:
     fault = {0: "is missing", 1: "has no value that cadre knows"}.get(len(found), "is repeated")
     return Hit(
         f"The `{key}:` line {fault}. {REFUSES}",
-        f"Keep one line {wanted} before the first heading, not indented, with the key in lower case.",
+        f"Keep one line {wanted} before the first heading, not indented and in lower case.",
         line=found[-1][0] if found else 1,
     )

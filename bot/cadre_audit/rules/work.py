@@ -88,7 +88,7 @@ def work_retired(case: Case) -> Iterator[Hit]:
         yield Hit(
             f"The orchestrator is closed with {counted(count, 'live ticket')}, "
             "which no agent will take up.",
-            "Close them, or hand them over with `cadre-audit handoff` and remove its mark.",
+            "Close them, or hand them over with `cadre-audit handoff`.",
             line=_line_of(case, "state:"),
         )
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from msgspec.structs import replace
 
@@ -17,20 +18,28 @@ from cadre_audit.roster import Roster
 from cadre_audit.trackers.protocol import Context
 
 MAX_BYTES = 16 * 1024 * 1024
+_FIRST_READ = 16 * 1024
 _READERS = {"orchestrators": local.orchestrator, "tickets": local.ticket}
 _LOCK_WAIT_SECONDS = 2
 _LOCK_STALE_SECONDS = 30
 
 
-def read_limited(path: str) -> bytes:
-    # Opened without blocking, so that a pipe by that name cannot hang the run.
-    with open(os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0)), "rb") as file:
-        status = os.fstat(file.fileno())
-        if not stat.S_ISREG(status.st_mode):
-            raise OSError(0, "Not a regular file")
-        if status.st_size > MAX_BYTES:
-            raise Refused(f"{path} is larger than 16 MiB, the most that is audited.")
-        return file.read()
+def read_limited(file: BinaryIO, name: str) -> bytes:
+    # Asking for the whole limit at once would allocate it for every small file.
+    data = file.read(_FIRST_READ)
+    if len(data) == _FIRST_READ:
+        data += file.read(MAX_BYTES + 1 - _FIRST_READ)
+    if len(data) > MAX_BYTES:
+        raise Refused(f"{name} is larger than 16 MiB, the most that is audited.")
+    return data
+
+
+def _read_file(path: str) -> bytes:
+    # Opening a pipe by that name would hang the run.
+    if not stat.S_ISREG(os.stat(path).st_mode):  # noqa: PTH116
+        raise OSError(0, "Not a regular file")
+    with open(path, "rb") as file:  # noqa: PTH123
+        return read_limited(file, path)
 
 
 class LocalTracker:
@@ -72,7 +81,7 @@ class LocalTracker:
         path = Path(item.url or "").resolve()
         try:
             with _locked(path):
-                data = read_limited(str(path))
+                data = _read_file(str(path))
                 if str(hash(data)) != item.version:
                     raise Changed(f"{item.url} changed meanwhile, so nothing was written.")
                 _replace_file(path, _with_body(data, item, body))
@@ -98,7 +107,7 @@ class LocalTracker:
         stem, shown = (os.fsencode(text).decode(errors="replace") for text in (stem, path))
         data, cause = b"", None
         try:
-            data = read_limited(path)
+            data = _read_file(path)
         except OSError as error:
             cause = f"it cannot be read ({error.strerror})"
         except Refused as error:
@@ -107,7 +116,7 @@ class LocalTracker:
         return replace(
             item,
             unreadable=cause or item.unreadable,
-            read_only="local files are only read",
+            read_only="local files are only read.",
             version=str(hash(data)),
         )
 

@@ -18,6 +18,7 @@ class Context(Struct, frozen=True):
 
     roster: Roster
     config_text: str | None = None  # the place's own config file
+    identity: str | None = None  # the login that our token has
 
 
 class Tracker(Protocol):

@@ -1,0 +1,56 @@
+"""`cadre-audit fix`."""
+
+import difflib
+import os
+import re
+import sys
+from collections.abc import Iterator
+
+import click
+
+from cadre_audit import repairs, targets, trackers
+from cadre_audit.audit import audit
+from cadre_audit.commands.options import config_option
+from cadre_audit.config import Config
+from cadre_audit.errors import ConfigError, Refused
+from cadre_audit.quoting import listing, spelled_out
+from cadre_audit.reconcile import Auditor
+from cadre_audit.standing import is_orchestrator
+
+
+@click.command()
+@click.argument("name", metavar="TARGET", type=click.Path(readable=False))
+@click.option("--write", is_flag=True, help="Make the repairs, not only show them.")
+@config_option
+def fix(name: str, write: bool, fallback: Config) -> None:
+    """Repair one orchestrator's body. For its owner.
+
+    Restores an erased body, turns a mangled ADO description back into strict HTML, and drops
+    bad, ended, hidden and forged rows. Exits with 1 when errors remain that need a person.
+    """
+    target = targets.resolve(name, os.environ)
+    if not target.id:
+        raise ConfigError("fix takes one orchestrator: gh:OWNER/REPO#N, ado:PROJECT#N or its file.")
+    tracker = trackers.connect(target.place, target.env)
+    case = Auditor(tracker, fallback).read(target.id)
+    if not is_orchestrator(case):
+        raise Refused(f"{name} is not an orchestrator.")
+
+    if repair := repairs.repair(case):
+        click.echo("\n".join([*repair.steps, "", *_diff(case.reading.body.text, repair.body), ""]))
+        if write:
+            tracker.replace_body(case.item, repair.body)
+        click.echo("Written." if write else "Nothing was written. Add --write to make this repair.")
+        case = repairs.as_repaired(case, repair.body)
+    else:
+        click.echo("There is no safe repair to make.")
+    if left := audit(case, "orchestrator").failed_rules:
+        click.echo(f"Left for you: {listing(left, 20)}. `cadre-audit check` gives each one's fix.")
+        sys.exit(1)
+
+
+def _diff(old: str, new: str) -> Iterator[str]:
+    # An ADO description may be one long line.
+    before, after = (re.split(r"\n|(?<!\n)(?=<(?:h2|tr)\b)", text) for text in (old, new))
+    for line in difflib.unified_diff(before, after, "now", "repaired", lineterm=""):
+        yield click.style(spelled_out(line), {"+": "green", "-": "red", "@": "cyan"}.get(line[0]))

@@ -1,0 +1,30 @@
+"""What one run of the CLI or the Action came to."""
+
+from collections import Counter
+
+from msgspec import Struct
+
+from cadre_audit.model import Failure, Level, Report
+
+
+class Results(Struct):
+    applied: bool = False  # whether the reports' writes were made
+    reports: list[Report] = []
+    failures: list[Failure] = []
+    remarks: list[str] = []
+
+    def in_order(self) -> list[Report]:
+        return sorted(
+            self.reports,
+            key=lambda r: (r.place.name, r.kind, r.id.zfill(12) if r.id.isdigit() else r.id),
+        )
+
+    def levels(self) -> Counter[Level]:
+        return Counter(finding.level for report in self.reports for finding in report.findings)
+
+    def exit_code(self, fail_on: str) -> int:
+        if self.failures:
+            return 2
+        levels = self.levels()
+        failing = {"error": levels["error"], "warning": levels["error"] + levels["warning"]}
+        return 1 if failing.get(fail_on) else 0

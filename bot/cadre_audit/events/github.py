@@ -1,0 +1,136 @@
+"""GitHub's event payloads. One that is malformed raises `msgspec.ValidationError`."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct, convert, field
+
+from cadre_audit import labels
+from cadre_audit.hints import Hint, concerns_us
+from cadre_audit.model import Place
+
+# Neither part may be `.` or `..`, which would lead somewhere else in an address.
+_FullName = Annotated[str, Meta(pattern=r"(?a)\A\w[\w-]{0,99}/(?!\.\.?\Z)[\w.-]{1,100}\Z")]
+_COMES_OR_GOES = ("opened", "closed", "reopened", "deleted", "transferred")
+
+
+class InstallationChange(Struct, frozen=True):
+    """A payload need not list every repository: ask GitHub for an installation's places."""
+
+    id: int
+    gone: bool  # deleted or suspended
+    added: tuple[Place, ...] = ()
+    removed: tuple[Place, ...] = ()
+
+
+class _Repository(Struct, frozen=True):
+    full_name: _FullName
+
+    @property
+    def place(self) -> Place:
+        return Place("github", self.full_name)
+
+
+class _Label(Struct, frozen=True):
+    name: str
+
+
+class _Former(Struct, frozen=True):
+    text: str = field(name="from")
+
+
+class _Changes(Struct, frozen=True):
+    title: _Former | None = None
+    name: _Former | None = None
+
+
+class _Issue(Struct, frozen=True):
+    number: Annotated[int, Meta(ge=1, lt=2**31)]
+    title: str
+    labels: tuple[_Label | None, ...] | None = None
+    pull_request: object = None
+
+
+class _IssueEvent(Struct, frozen=True):
+    action: str
+    repository: _Repository
+    issue: _Issue
+    label: _Label | None = None
+    changes: _Changes | None = None
+
+
+class _LabelEvent(Struct, frozen=True):
+    action: str
+    repository: _Repository
+    label: _Label
+    changes: _Changes | None = None
+
+
+class _Installation(Struct, frozen=True):
+    id: Annotated[int, Meta(ge=1, le=2**63 - 1)]
+    suspended_at: str | None = None
+
+
+class _AnyEvent(Struct, frozen=True):
+    installation: _Installation | None = None
+
+
+class _InstallationEvent(Struct, frozen=True):
+    action: str
+    installation: _Installation
+    repositories: tuple[_Repository, ...] | None = None
+    repositories_added: tuple[_Repository, ...] = ()
+    repositories_removed: tuple[_Repository, ...] = ()
+
+
+def hints(event: str, payload: object) -> list[Hint]:
+    if event == "label":
+        return _label_hints(convert(payload, _LabelEvent))
+    if event in ("issues", "issue_comment"):
+        return _issue_hints(convert(payload, _IssueEvent), about_comment=event != "issues")
+    return []
+
+
+def installation_of(payload: object) -> int | None:
+    installation = convert(payload, _AnyEvent).installation
+    return installation.id if installation else None
+
+
+def installation_change(event: str, payload: object) -> InstallationChange | None:
+    if event not in ("installation", "installation_repositories"):
+        return None
+    change = convert(payload, _InstallationEvent)
+    suspended = change.action != "unsuspend" and change.installation.suspended_at is not None
+    gone = suspended or change.action in ("deleted", "suspend")
+    every = change.repositories or ()
+    added = () if gone else every + change.repositories_added
+    removed = (every if gone else ()) + change.repositories_removed
+    return InstallationChange(
+        change.installation.id,
+        gone,
+        added=tuple(each.place for each in added),
+        removed=tuple(each.place for each in removed),
+    )
+
+
+def _issue_hints(event: _IssueEvent, *, about_comment: bool) -> list[Hint]:
+    issue = event.issue
+    former = event.changes.title if event.changes else None
+    titles = [former.text, issue.title] if former else [issue.title]
+    carried = [label.name for label in (*(issue.labels or ()), event.label) if label]
+    if issue.pull_request is not None or not concerns_us(titles, carried):
+        return []
+    marker_moved = event.label is not None and event.label.name.lower() == labels.MARKER
+    roster_changed = not about_comment and (
+        event.action in _COMES_OR_GOES or former is not None or marker_moved
+    )
+    names = filter(None, map(labels.intended_name, titles if roster_changed else ()))
+    return [Hint(event.repository.place, str(issue.number), tuple(dict.fromkeys(names)))]
+
+
+def _label_hints(event: _LabelEvent) -> list[Hint]:
+    """Renaming or deleting a label changes every issue that has it, with no event for each."""
+    former = event.changes.name if event.changes else None
+    names = [former.text, event.label.name] if former else [event.label.name]
+    if (former or event.action == "deleted") and concerns_us((), names):
+        return [Hint(event.repository.place)]
+    return []

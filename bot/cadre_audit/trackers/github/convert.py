@@ -1,0 +1,142 @@
+"""GitHub's nodes as the model's values."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec.structs import replace
+
+from cadre_audit.config import REPOSITORY_PATH
+from cadre_audit.errors import ConfigError
+from cadre_audit.model import Comment, Event, Item, Peer, Place, Revision
+from cadre_audit.trackers.github import nodes
+
+_INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
+_REVISIONS_KEPT = 100  # the original and the latest 99
+_EVENT_KINDS: dict[
+    str,
+    Literal[
+        "labeled",
+        "unlabeled",
+        "assigned",
+        "unassigned",
+        "renamed",
+        "comment-deleted",
+        "closed",
+        "reopened",
+    ],
+] = {
+    "LabeledEvent": "labeled",
+    "UnlabeledEvent": "unlabeled",
+    "AssignedEvent": "assigned",
+    "UnassignedEvent": "unassigned",
+    "RenamedTitleEvent": "renamed",
+    "CommentDeletedEvent": "comment-deleted",
+    "ClosedEvent": "closed",
+    "ReopenedEvent": "reopened",
+}
+
+
+def login(actor: nodes.Actor | None) -> str | None:
+    """GraphQL drops the `[bot]` that people and REST see, so a bot could pass for a person."""
+    if actor is None:
+        return None
+    return actor.login.removesuffix("[bot]") + "[bot]" if actor.type == "Bot" else actor.login
+
+
+def is_viewer(actor: nodes.Actor | None, viewer: nodes.Actor) -> bool:
+    """A login can change hands, so the id decides. A bot as the viewer is a User with `[bot]`."""
+    if actor is None or (viewer.login.endswith("[bot]") and actor.type != "Bot"):
+        return False
+    if viewer.database_id is None:
+        return actor.type == "Bot" and login(actor) == viewer.login
+    return actor.database_id == viewer.database_id
+
+
+def config_text(file: nodes.File | None) -> str | None:
+    if file is None:
+        return None
+    if file.type != "Blob":
+        raise ConfigError(f"{REPOSITORY_PATH} is not a file.")
+    if file.is_truncated:
+        raise ConfigError(f"{REPOSITORY_PATH} is too large for GitHub to send whole.")
+    if file.text is None:
+        raise ConfigError(f"{REPOSITORY_PATH} is not text; save it as UTF-8.")
+    return file.text
+
+
+def peer(node: nodes.Peer) -> Peer:
+    assignees = node.assignees.present
+    return Peer(
+        id=str(node.number),
+        title=node.title,
+        closed=node.state == "CLOSED",
+        owner=assignees[0].login if len(assignees) == 1 else None,
+        url=node.url,
+    )
+
+
+def outline(place: Place, node: nodes.Outline) -> Item:
+    return Item(
+        place=place,
+        id=str(node.number),
+        url=node.url,
+        title=node.title,
+        state="closed" if node.state == "CLOSED" else "open",
+        labels=tuple(label.name for label in node.labels.present),
+    )
+
+
+def comment(node: nodes.Comment, viewer: nodes.Actor) -> Comment:
+    by_us = is_viewer(node.author, viewer)
+    return Comment(
+        id=node.full_database_id,
+        text=node.body,
+        author=login(node.author),
+        created=node.created_at,
+        edited=node.last_edited_at,
+        editor=login(node.editor),
+        url=node.url,
+        by_us=by_us,
+        by_bot=node.author is not None and node.author.type == "Bot",
+        by_stranger=not by_us and node.author_association not in _INSIDERS,
+    )
+
+
+def event(node: nodes.Event, viewer: nodes.Actor) -> Event:
+    person = login(node.assignee or node.deleted_comment_author)
+    return Event(
+        kind=_EVENT_KINDS[node.type],
+        at=node.created_at,
+        order=int(node.created_at.timestamp()),
+        actor=login(node.actor),
+        subject=node.label.name if node.label else person or node.previous_title,
+        by_us=is_viewer(node.actor, viewer),
+    )
+
+
+def revisions(issue: nodes.Issue, edits: Sequence[nodes.Edit]) -> tuple[Revision, ...]:
+    history = [
+        Revision(
+            text=None if edit.deleted_at else edit.diff or "",
+            editor=login(edit.editor),
+            at=edit.edited_at,
+            url=issue.url,
+            # A full history looks the same whether or not a revision has aged out of it yet.
+            after_gap=index == 1 and len(edits) == _REVISIONS_KEPT,
+        )
+        for index, edit in enumerate(reversed(edits))
+    ]
+    if history and (history[-1].text is None or same_text(history[-1].text, issue.body)):
+        return (*history[:-1], replace(history[-1], text=issue.body))
+    # The issue was never edited, or its history is a step behind it.
+    today = Revision(
+        text=issue.body,
+        editor=login(issue.editor if issue.last_edited_at else issue.author),
+        at=issue.last_edited_at or issue.created_at,
+        url=issue.url,
+    )
+    return (*history, today)
+
+
+def same_text(one: str, other: str) -> bool:
+    return one.replace("\r\n", "\n").rstrip() == other.replace("\r\n", "\n").rstrip()

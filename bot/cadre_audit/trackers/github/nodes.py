@@ -1,0 +1,152 @@
+"""The shapes of the answers to `queries`."""
+
+from datetime import datetime
+from typing import Generic, Literal, TypeVar
+
+from msgspec import Struct, field
+
+T = TypeVar("T")
+
+
+class Node(Struct, frozen=True, rename="camel"):
+    pass
+
+
+class Nodes(Node, Generic[T], frozen=True):
+    nodes: list[T | None]
+
+    @property
+    def present(self) -> list[T]:
+        """GitHub leaves a null where it hides a node, such as one by a blocked account."""
+        return [node for node in self.nodes if node is not None]
+
+
+class PageInfo(Node, frozen=True):
+    has_next_page: bool
+    end_cursor: str | None
+
+
+class Page(Nodes[T], frozen=True):
+    page_info: PageInfo
+
+
+class Actor(Node, frozen=True):
+    login: str
+    type: str = field(name="__typename", default="User")
+    database_id: int | None = None
+
+
+class Label(Node, frozen=True):
+    name: str
+
+
+class Comment(Node, frozen=True):
+    full_database_id: str
+    url: str
+    body: str
+    created_at: datetime
+    last_edited_at: datetime | None
+    author_association: str
+    author: Actor | None
+    editor: Actor | None
+
+
+class Edit(Node, frozen=True):
+    edited_at: datetime
+    deleted_at: datetime | None
+    editor: Actor | None
+    diff: str | None  # despite its name, the whole body
+
+
+class Event(Node, frozen=True):
+    type: str = field(name="__typename")
+    created_at: datetime
+    actor: Actor | None
+    label: Label | None = None
+    assignee: Actor | None = None
+    deleted_comment_author: Actor | None = None
+    previous_title: str | None = None
+
+
+class Heading(Node, frozen=True):
+    number: int
+    url: str
+    title: str
+    state: Literal["OPEN", "CLOSED"]
+
+
+class Peer(Heading, frozen=True):
+    assignees: Nodes[Actor]
+
+
+class Outline(Heading, frozen=True):
+    labels: Nodes[Label]
+
+
+class Issue(Outline, frozen=True, tag=True, tag_field="__typename"):
+    body: str
+    created_at: datetime
+    last_edited_at: datetime | None
+    author: Actor | None
+    editor: Actor | None
+    assignees: Nodes[Actor]
+    comments: Page[Comment]
+    edits: Page[Edit]  # newest first
+    events: Page[Event]
+
+
+class PullRequest(Node, frozen=True, tag=True, tag_field="__typename"):
+    pass
+
+
+class Count(Node, frozen=True):
+    total_count: int
+
+
+class Mark(Label, frozen=True):
+    issues: Count
+
+
+class File(Node, frozen=True):
+    type: str = field(name="__typename")
+    text: str | None = None
+    is_truncated: bool = False
+
+
+class Surroundings(Node, frozen=True):
+    name_with_owner: str
+    is_archived: bool
+    config: File | None
+    marker: Label | None
+    passed: Label | None
+    failed: Label | None
+    peers: Page[Peer]
+    marks: Page[Mark]
+    issue: Issue | PullRequest | None = None
+
+
+class Opening(Node, frozen=True):
+    viewer: Actor
+    repository: Surroundings
+
+
+class Lock(Node, frozen=True):
+    locked: bool
+
+
+class Standing(Node, frozen=True):
+    name_with_owner: str
+    is_archived: bool
+    issue: Lock
+
+
+class NextPage(Node, Generic[T], frozen=True):
+    page: Page[T]
+
+
+class InIssue(Node, Generic[T], frozen=True):
+    issue: T
+
+
+class InRepository(Node, Generic[T], frozen=True):
+    repository: T

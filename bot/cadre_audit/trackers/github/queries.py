@@ -1,0 +1,124 @@
+"""The GraphQL documents. Each takes `$owner` and `$name`; lists come `$page` at a time."""
+
+import re
+from functools import cache
+
+from cadre_audit import labels
+from cadre_audit.config import REPOSITORY_PATH
+
+_PAGE_INFO = "pageInfo { hasNextPage endCursor }"
+_EVENT = "createdAt actor { ...Who }"
+_EVENT_TYPES = """[LABELED_EVENT UNLABELED_EVENT ASSIGNED_EVENT UNASSIGNED_EVENT
+    RENAMED_TITLE_EVENT COMMENT_DELETED_EVENT CLOSED_EVENT REOPENED_EVENT]"""
+
+# Each list by the name that it has in an answer: its field, its filter, and its nodes' fragment.
+_LISTS = {
+    "comments": ("comments", "", "Comment"),
+    "edits": ("userContentEdits", "", "Edit"),
+    "events": ("timelineItems", f"itemTypes: {_EVENT_TYPES}", "Event"),
+    "peers": ("issues", f'labels: ["{labels.MARKER}"]', "Peer"),
+    "marks": ("labels", f'query: "{labels.WORK}"', "Mark"),
+    "outlines": ("issues", "labels: $labels states: $states", "Outline"),
+}
+
+
+def _list(name: str, *, continued: bool = False) -> str:
+    field, narrowing, fragment = _LISTS[name]
+    alias, after = ("page", "after: $after") if continued else (name, "")
+    nodes = f"nodes {{ ...{fragment} }}"
+    return f"{alias}: {field}(first: $page {after} {narrowing}) {{ {_PAGE_INFO} {nodes} }}"
+
+
+# An issue can have at most 100 labels and 10 assignees, so those lists have no second page.
+# `defaultBranchRef` is there to be refused: without the right to read contents, the config file
+# might only look absent.
+_FRAGMENTS = {
+    "Who": "Actor { __typename login ... on User { databaseId } ... on Bot { databaseId } }",
+    "Outline": "Issue { number url title state labels(first: 100) { nodes { name } } }",
+    "Whole": f"""Issue {{
+        ...Outline body createdAt lastEditedAt author {{ ...Who }} editor {{ ...Who }}
+        assignees(first: 100) {{ nodes {{ login }} }}
+        {_list("comments")} {_list("edits")} {_list("events")}
+    }}""",
+    "Comment": """IssueComment {
+        fullDatabaseId url body createdAt lastEditedAt authorAssociation
+        author { ...Who } editor { ...Who }
+    }""",
+    "Edit": "UserContentEdit { editedAt deletedAt editor { ...Who } diff }",
+    "Event": f"""IssueTimelineItems {{
+        __typename
+        ... on LabeledEvent {{ {_EVENT} label {{ name }} }}
+        ... on UnlabeledEvent {{ {_EVENT} label {{ name }} }}
+        ... on AssignedEvent {{ {_EVENT} assignee {{ ...Who }} }}
+        ... on UnassignedEvent {{ {_EVENT} assignee {{ ...Who }} }}
+        ... on RenamedTitleEvent {{ {_EVENT} previousTitle }}
+        ... on CommentDeletedEvent {{ {_EVENT} deletedCommentAuthor {{ ...Who }} }}
+        ... on ClosedEvent {{ {_EVENT} }}
+        ... on ReopenedEvent {{ {_EVENT} }}
+    }}""",
+    "Peer": "Issue { number url title state assignees(first: 2) { nodes { login } } }",
+    "Mark": "Label { name issues(states: [OPEN]) { totalCount } }",
+    "Surroundings": f"""Repository {{
+        nameWithOwner isArchived defaultBranchRef {{ name }}
+        config: object(expression: "HEAD:{REPOSITORY_PATH}") {{
+            __typename ... on Blob {{ text isTruncated }}
+        }}
+        marker: label(name: "{labels.MARKER}") {{ name }}
+        passed: label(name: "{labels.PASS}") {{ name }}
+        failed: label(name: "{labels.FAIL}") {{ name }}
+        {_list("peers")} {_list("marks")}
+    }}""",
+}
+_VARIABLE_TYPES = {
+    "owner": "String!",
+    "name": "String!",
+    "page": "Int!",
+    "number": "Int!",
+    "after": "String",
+    "labels": "[String!]!",
+    "states": "[IssueState!]!",
+}
+
+
+def _document(selection: str, *, viewer: bool = False) -> str:
+    """GraphQL refuses unused fragments and variables, so only those in use are declared."""
+    text = f"repository(owner: $owner name: $name) {{ {selection} }}"
+    text = f"{{ viewer {{ login databaseId }} {text} }}" if viewer else f"{{ {text} }}"
+    while missing := [n for n in _FRAGMENTS if f"...{n} " in text and f"fragment {n} " not in text]:
+        text += "".join(f" fragment {name} on {_FRAGMENTS[name]}" for name in missing)
+    used = dict(re.findall(r"(\$([a-z]+)\d*)", text))
+    variables = " ".join(f"{name}: {_VARIABLE_TYPES[kind]}" for name, kind in used.items())
+    return " ".join(f"query({variables}) {text}".split())
+
+
+@cache
+def surroundings() -> str:
+    return _document("...Surroundings ", viewer=True)
+
+
+@cache
+def issue_in_surroundings() -> str:
+    issue = "issue: issueOrPullRequest(number: $number) { __typename ...Whole }"
+    return _document(f"...Surroundings {issue}", viewer=True)
+
+
+@cache
+def issues(count: int) -> str:
+    """Takes `$number0`, `$number1` and so on."""
+    each = (f"issue{n}: issue(number: $number{n}) {{ ...Whole }}" for n in range(count))
+    return _document(" ".join(each))
+
+
+@cache
+def standing() -> str:
+    return _document("nameWithOwner isArchived issue(number: $number) { locked }")
+
+
+@cache
+def repository_page(name: str) -> str:
+    return _document(_list(name, continued=True))
+
+
+@cache
+def issue_page(name: str) -> str:
+    return _document(f"issue(number: $number) {{ {_list(name, continued=True)} }}")

@@ -1,0 +1,117 @@
+"""One repository as a `Tracker`: the reader's three verbs, and the writes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from urllib.parse import quote
+
+from cadre_audit import labels
+from cadre_audit.errors import AuditError, Changed, Refused
+from cadre_audit.model import DeleteComment, EditComment, Item, PostComment, Relabel, Write
+from cadre_audit.quoting import who
+from cadre_audit.trackers.github.convert import same_text
+from cadre_audit.trackers.github.faults import Rejected
+from cadre_audit.trackers.github.reader import ARCHIVED, Reader
+
+_OUR_LABELS = {
+    labels.MARKER: ("5319e7", "The issue that a cadre orchestrator resumes from"),
+    labels.PASS: ("0e8a16", "cadre-audit found no error"),
+    labels.FAIL: ("d73a4a", "cadre-audit found an error"),
+}
+
+
+class GitHubTracker(Reader):
+    def write(self, item: Item, write: Write) -> None:
+        with self._explained(item):
+            match write:
+                case PostComment(text):
+                    self._send("POST", "issues", item.id, "comments", body=text)
+                case EditComment(comment_id, text):
+                    with _unless(404):
+                        self._send("PATCH", "issues", "comments", comment_id, body=text)
+                        return
+                    raise Changed("The comment was deleted before it could be edited.")
+                case DeleteComment(comment_id):
+                    with _unless(404):
+                        self._send("DELETE", "issues", "comments", comment_id)
+                case Relabel(add, remove):
+                    self._relabel(item, add, remove)
+
+    def replace_body(self, item: Item, body: str) -> None:
+        """GitHub has no compare-and-swap, so a crossing edit can only be reported."""
+        [before] = self.issues([item.id])
+        if before.body != item.body:
+            raise Changed("The body was edited since it was read, so nothing was written.")
+        if body == before.body:
+            return
+        with self._explained(item):
+            self._send("PATCH", "issues", item.id, body=body)
+        [after] = self.issues([item.id])
+        _check_saved(before, body, after)
+
+    def _relabel(self, item: Item, add: tuple[str, ...], remove: tuple[str, ...]) -> None:
+        for name in add:
+            self._define(name)
+        if add:
+            self._send("POST", "issues", item.id, "labels", labels=add)
+        for name in remove:
+            with _unless(404):
+                self._send("DELETE", "issues", item.id, "labels", name)
+
+    def _define(self, name: str) -> None:
+        """Left to itself, GitHub makes a missing label grey and says nothing about it."""
+        if name in _OUR_LABELS and name not in self._defined_labels:
+            color, description = _OUR_LABELS[name]
+            with _unless(422):
+                self._send("POST", "labels", name=name, color=color, description=description)
+            self._defined_labels.add(name)
+
+    def _send(self, method: str, *path: str, **fields: object) -> None:
+        """Writes go to the repository's present name: its former one answers with a redirect."""
+        parts = ["repos", *self._latest.repository.name_with_owner.split("/"), *path]
+        address = "".join("/" + quote(part, safe="") for part in parts)
+        self._client.write(method, address, fields or None)
+
+    @contextmanager
+    def _explained(self, item: Item) -> Iterator[None]:
+        """GitHub's refusals seldom name their cause, so a look at the issue follows one."""
+        try:
+            yield
+        except Rejected as refusal:
+            if refusal.status in (401, 422):
+                raise
+            standing = self.standing(item.id)
+            if standing.name_with_owner != self._latest.repository.name_with_owner:
+                raise Changed("The repository was renamed since it was read.") from None
+            if standing.is_archived:
+                cause = ARCHIVED
+            elif standing.issue.locked:
+                cause = "The issue is locked: unlock it, or check that the token may write issues."
+            else:
+                cause = "Check that the token may write issues."
+            raise Refused(f"{refusal} {cause}") from None
+
+
+@contextmanager
+def _unless(status: int) -> Iterator[None]:
+    try:
+        yield
+    except Rejected as refusal:
+        if refusal.status != status:
+            raise
+
+
+def _check_saved(before: Item, body: str, after: Item) -> None:
+    if after.body == before.body:
+        raise Refused("GitHub answered that it saved the body, but the body is as it was.")
+    *_, previous, last = before.revisions[-1], *after.revisions
+    if previous.text is None:
+        undisturbed = previous.at == before.revisions[-1].at
+    else:
+        undisturbed = same_text(previous.text, before.body)
+    if not same_text(after.body, body):
+        outcome = f"an edit by {who(last.editor)} replaced it at once"
+    elif not undisturbed:
+        outcome = f"it overwrote an edit that {who(previous.editor)} made at the same moment"
+    else:
+        return
+    raise AuditError(f"The body was written, but {outcome}. See the issue's edit history.")

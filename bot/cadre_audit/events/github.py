@@ -1,13 +1,14 @@
 """GitHub's event payloads. One that is malformed raises `msgspec.ValidationError`."""
 
-from typing import Annotated
+from typing import Annotated, TypeVar
 
-from msgspec import Meta, Struct, convert, field
+from msgspec import Meta, Struct, ValidationError, convert, field
 
 from cadre_audit import labels
 from cadre_audit.hints import Hint, concerns_us
 from cadre_audit.model import Place
 
+T = TypeVar("T")
 # Neither part may be `.` or `..`, which would lead somewhere else in an address.
 _FullName = Annotated[str, Meta(pattern=r"(?a)\A\w[\w-]{0,99}/(?!\.\.?\Z)[\w.-]{1,100}\Z")]
 _COMES_OR_GOES = ("opened", "closed", "reopened", "deleted", "transferred")
@@ -84,21 +85,21 @@ class _InstallationEvent(Struct, frozen=True):
 
 def hints(event: str, payload: object) -> list[Hint]:
     if event == "label":
-        return _label_hints(convert(payload, _LabelEvent))
+        return _label_hints(_parse(payload, _LabelEvent))
     if event in ("issues", "issue_comment"):
-        return _issue_hints(convert(payload, _IssueEvent), about_comment=event != "issues")
+        return _issue_hints(_parse(payload, _IssueEvent), about_comment=event != "issues")
     return []
 
 
 def installation_of(payload: object) -> int | None:
-    installation = convert(payload, _AnyEvent).installation
+    installation = _parse(payload, _AnyEvent).installation
     return installation.id if installation else None
 
 
 def installation_change(event: str, payload: object) -> InstallationChange | None:
     if event not in ("installation", "installation_repositories"):
         return None
-    change = convert(payload, _InstallationEvent)
+    change = _parse(payload, _InstallationEvent)
     suspended = change.action != "unsuspend" and change.installation.suspended_at is not None
     gone = suspended or change.action in ("deleted", "suspend")
     every = change.repositories or ()
@@ -110,6 +111,13 @@ def installation_change(event: str, payload: object) -> InstallationChange | Non
         added=tuple(each.place for each in added),
         removed=tuple(each.place for each in removed),
     )
+
+
+def _parse(payload: object, shape: type[T]) -> T:
+    try:
+        return convert(payload, shape)
+    except UnicodeEncodeError:
+        raise ValidationError("A key holds half of a surrogate pair") from None
 
 
 def _issue_hints(event: _IssueEvent, *, about_comment: bool) -> list[Hint]:

@@ -16,6 +16,7 @@ from cadre_audit.trackers.traffic import Traffic
 
 T = TypeVar("T")
 FULL_PAGE = 100
+_FIRST_LIMIT_WAIT = 60.0  # for a rate limit that names no time; GitHub asks that it grow
 # PyGithub repeats a failed POST by default, and always follows a 301 with the same verb and
 # body. Under this policy a request is sent once, and a 301 comes out as a RetryError.
 _SEND_ONCE = Retry(total=0, read=False, status_forcelist=[301], allowed_methods=None)
@@ -41,7 +42,7 @@ class Client:
         self._graphql_url = settings.graphql_url(env)
         self._traffic = traffic
         self._drop_token = drop_token
-        self._limit_wait = 60.0
+        self._limit_wait = _FIRST_LIMIT_WAIT
         self._requester = Github(
             auth=auth,
             base_url=settings.api_url(env),
@@ -87,16 +88,23 @@ class Client:
         if status == 401 and self._drop_token:
             self._drop_token()
             raise Unavailable("GitHub no longer accepts the installation's token.")
-        if status >= 300:
-            fault = faults.of_status(status, headers, text, self._limit_wait)
-        elif url == self._graphql_url and (envelope := _decode(text, _Envelope)).errors:
-            fault = faults.of_graphql(envelope.errors, headers, self._limit_wait)
-        else:
-            self._limit_wait = 60.0
-            return envelope.data if url == self._graphql_url else text
-        if isinstance(fault, RateLimited):
+        try:
+            content = self._content(url, status, headers, text)
+        except RateLimited:
             self._limit_wait = min(self._limit_wait * 2, 3600)
-        raise fault
+            raise
+        self._limit_wait = _FIRST_LIMIT_WAIT
+        return content
+
+    def _content(self, url: str, status: int, headers: dict[str, str], text: str) -> str | Raw:
+        if status >= 300:
+            raise faults.of_status(status, headers, text, self._limit_wait)
+        if url != self._graphql_url:
+            return text
+        envelope = _decode(text, _Envelope)
+        if envelope.errors:
+            raise faults.of_graphql(envelope.errors, headers, self._limit_wait)
+        return envelope.data
 
     def _exchange(self, method: str, url: str, body: object) -> tuple[int, dict[str, str], str]:
         try:

@@ -1,7 +1,7 @@
 """GitHub's nodes as the model's values."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -12,19 +12,7 @@ from cadre_audit.trackers.github import nodes
 
 _INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _REVISIONS_KEPT = 100  # the original and the latest 99
-_EVENT_KINDS: dict[
-    str,
-    Literal[
-        "labeled",
-        "unlabeled",
-        "assigned",
-        "unassigned",
-        "renamed",
-        "comment-deleted",
-        "closed",
-        "reopened",
-    ],
-] = {
+_EVENT_KINDS: dict[str, Any] = {
     "LabeledEvent": "labeled",
     "UnlabeledEvent": "unlabeled",
     "AssignedEvent": "assigned",

@@ -66,7 +66,7 @@ def of_graphql(
     kinds = {error.type for error in errors}
     if kinds & {"RATE_LIMITED", "RATE_LIMIT"}:
         return _rate_limited(headers, patience)
-    if kinds.intersection(_TOO_HEAVY) or any("timeout" in error.message for error in errors):
+    if any(e.type in _TOO_HEAVY or (not e.type and "timeout" in e.message) for e in errors):
         return TimedOut("GitHub gave up on the query as too heavy.")
     # A missing issue is believed only when all else could be read.
     error = next((error for error in errors if not _is_missing_issue(error)), None)

@@ -18,6 +18,7 @@ from cadre_audit.trackers.protocol import Context
 
 T = TypeVar("T")
 ARCHIVED = "The repository is archived."
+_OUTAGE = 10  # so many failures in a row are not the items' fault
 
 
 class Reader:
@@ -52,8 +53,14 @@ class Reader:
 
     def fill(self, outlines: Sequence[Item]) -> Iterator[Item | Failure]:
         waiting = (outline.id for outline in outlines)
+        failed_in_a_row = 0
         while batch := list(islice(waiting, max(self._client.page_size // 10, 1))):
-            yield from self._fill(batch)
+            for result in self._fill(batch):
+                failed_in_a_row = failed_in_a_row + 1 if isinstance(result, Failure) else 0
+                yield result
+                if isinstance(result, Failure) and failed_in_a_row == _OUTAGE:
+                    reason = f"Not tried, as {_OUTAGE} items in a row failed. {result.reason}"
+                    yield from (Failure(self.place, item_id, reason) for item_id in waiting)
 
     def issues(self, item_ids: Sequence[str]) -> list[Item]:
         """These issues in one request, and more only for long lists. All or none."""

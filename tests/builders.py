@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from cadre_audit import labels
 from cadre_audit.audit import audit
 from cadre_audit.config import Config
-from cadre_audit.model import Comment, Item, Place
+from cadre_audit.model import Comment, Event, Item, Place
 from cadre_audit.reading import local
 from cadre_audit.roster import Roster
 from cadre_audit.rules.case import Case
@@ -97,6 +97,17 @@ def orchestrator(tracker="github", text=None, *, comments=(), **fields):
             comments=tuple(comments),
         )
     return replace(item, **fields)
+
+
+def ticket(*marks, tracker="github", state="open"):
+    """Its marks were added a minute apart, an hour ago."""
+    events = tuple(
+        Event(kind="labeled", at=ago(minutes=60 - n), order=n, actor="ada", subject=mark)
+        for n, mark in enumerate(marks)
+    )
+    return Item(
+        place=PLACES[tracker], id="9", title="Fix", state=state, labels=marks, events=events
+    )
 
 
 def case(item, *, peers=(), live_work=None, now=NOW, **settings):

@@ -8,6 +8,7 @@ import pytest
 import requests
 import responses
 
+from cadre_audit import addresses
 from cadre_audit.errors import ConfigError, Refused, Unavailable
 from cadre_audit.model import Place, PostComment
 from cadre_audit.trackers import github
@@ -48,7 +49,10 @@ def tokens_issued(hub):
 )
 def test_addresses_stay_on_the_configured_host(api, given, graphql, host):
     env = {"GITHUB_API_URL": api, "GITHUB_GRAPHQL_URL": given}
-    assert (settings.graphql_url(env), settings.web_host(env)) == (graphql, host)
+    assert (settings.graphql_url(env), addresses.github_site(env).partition("://")[2]) == (
+        graphql,
+        host,
+    )
 
 
 @pytest.mark.skipif(os.name == "nt", reason="the stand-in for gh is a shell script")

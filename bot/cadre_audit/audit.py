@@ -42,7 +42,7 @@ def audit(case: Case, kind: Kind) -> Report:
         grants=tuple(
             Grant(row=row.number, action=action, where=where, scope=scope, when=when)
             for row in case.granting_rows
-            for _, action, where, scope, when in [row.cells]
+            for _, action, where, scope, when in [case.cells(row)]
         ),
         live_work=case.roster.live_work(item.id).total(),
     )

@@ -16,6 +16,16 @@ TrackerKind = Literal["github", "ado", "local"]
 State = Literal["open", "resolved", "closed"]
 Level = Literal["error", "warning", "note"]
 Kind = Literal["orchestrator", "ticket"]
+EventKind = Literal[
+    "labeled",
+    "unlabeled",
+    "assigned",
+    "unassigned",
+    "renamed",
+    "comment-deleted",
+    "closed",
+    "reopened",
+]
 
 
 class Place(Struct, frozen=True):
@@ -60,16 +70,7 @@ class Event(Struct, frozen=True, kw_only=True):
     A ticket is "closed" when it stops being live, and "reopened" when it is live again.
     """
 
-    kind: Literal[
-        "labeled",
-        "unlabeled",
-        "assigned",
-        "unassigned",
-        "renamed",
-        "comment-deleted",
-        "closed",
-        "reopened",
-    ]
+    kind: EventKind
     at: datetime
     order: int  # grows with time; equal where the tracker cannot tell which came first
     actor: str | None

@@ -40,7 +40,7 @@ def news(case: Case, report: Report, standing: Comment) -> tuple[list[str], bool
         origin = blame.history(case).origins.get(row.number)
         if row.number not in kinds or not origin or origin.unknown or not standing.created:
             continue
-        cells = [quote(cell, 80) for cell in row.cells[1:4]]
+        cells = [quote(cell, 80) for cell in case.cells(row)[1:4]]
         line = f"{kinds[row.number]}, written by {who(origin.revision.editor)}: {', '.join(cells)}"
         age = standing.created - origin.revision.at
         if as_told(out.text(line)) in told:

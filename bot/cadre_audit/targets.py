@@ -7,12 +7,12 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from msgspec import Struct
 
-from cadre_audit import clones
+from cadre_audit import addresses, clones
+from cadre_audit.addresses import ADO_URL
 from cadre_audit.errors import ConfigError
 from cadre_audit.model import Place
 from cadre_audit.quoting import quote
 
-ADO_URL = "CADRE_AUDIT_ADO_URL"
 _NUMBER = "0*([1-9][0-9]{0,8})"
 _REPOSITORY = r"([\w-][\w.-]{0,99}/(?!\.\.?(?![\w.-]))[\w.-]{1,100}?)"
 _PROJECT = r"([^/\\#.\x00-\x1f][^/\\#\x00-\x1f]{0,127})"
@@ -45,19 +45,12 @@ def remote(text: str, env: Mapping[str, str]) -> tuple[Place, str | None]:
     raise ConfigError(f"{quote(text)} is no target. Write gh:OWNER/REPO[#N] or ado:PROJECT[#N].")
 
 
-def github_site(env: Mapping[str, str]) -> str:
-    """The web address that goes with the configured API."""
-    api = urlsplit(env.get("GITHUB_API_URL") or "https://api.github.com")
-    host = api.netloc.lower()
-    return f"{api.scheme}://{host if api.path.strip('/') else host.removeprefix('api.')}"
-
-
 def _from_address(text: str, env: Mapping[str, str]) -> str:
+    github, ado = urlsplit(addresses.github_site(env)), urlsplit(addresses.ado(env) or "")
     try:
-        address, github = urlsplit(text), urlsplit(github_site(env))
-        ado = urlsplit(env.get(ADO_URL) or env.get("SYSTEM_COLLECTIONURI") or "")
+        address = urlsplit(text)
     except ValueError:
-        raise ConfigError("That web address, or the configured one, is malformed.") from None
+        raise ConfigError("That web address is malformed.") from None
     host, path = address.netloc.lower().removeprefix("www."), unquote(address.path)
     base = unquote(ado.path).rstrip("/") + "/"
     if host == ado.netloc.lower() and path.lower().startswith(base.lower()):
@@ -125,7 +118,7 @@ def _from_charter(env: Mapping[str, str]) -> Target:
 
 def _with_charters_organisation(text: str, env: Mapping[str, str]) -> Mapping[str, str]:
     """A file in a clone may pick the organisation, but never the host that gets the token."""
-    if not text.startswith("ado:") or env.get(ADO_URL) or env.get("SYSTEM_COLLECTIONURI"):
+    if not text.startswith("ado:") or addresses.ado(env):
         return env
     organisation = (clones.charter(clones.root_of(Path()) or Path()) or {}).get("ado_org", "")
     name = r"([A-Za-z0-9][A-Za-z0-9-]*)"

@@ -1,5 +1,6 @@
 """Everything that a rule may look at."""
 
+import html
 from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
@@ -37,6 +38,10 @@ class Case:
     def granting_rows(self) -> list[Row]:
         body = self.reading.body
         return [row for row in body.rows if self.owner and body.readable and row.grants(self.owner)]
+
+    def cells(self, row: Row) -> list[str]:
+        """As a person reads them: ADO stores emoji and some letters as numeric entities."""
+        return [html.unescape(cell) if self.tracker == "ado" else cell for cell in row.cells]
 
     def derived(self, work_out: Callable[["Case"], T]) -> T:
         """Runs an analysis once, however many rules ask for it."""

@@ -28,8 +28,8 @@ def _blamed(
     return found
 
 
-def _named(rows: list[Row]) -> str:
-    action = f" ({quote(rows[0].cells[1], 40)})" if len(rows) == 1 else ""
+def _named(case: Case, rows: list[Row]) -> str:
+    action = f" ({quote(case.cells(rows[0])[1], 40)})" if len(rows) == 1 else ""
     return row_numbers(row.number for row in rows) + action
 
 
@@ -48,9 +48,9 @@ def ledger_forged(case: Case) -> Iterator[Hit]:
     for origin, rows in _blamed(case, owners_rows, lambda origin: origin.forged).items():
         editor, edit = who(origin.revision.editor), _edit(origin.revision)
         deed = (
-            f"Erased revisions hide who wrote {_named(rows)}, and it may be {editor}, in {edit}"
+            f"Erased revisions hide who wrote {_named(case, rows)}, and it may be {editor}, in {edit}"
             if origin.across_erased
-            else f"It was {editor} who wrote {_named(rows)} in the owner's name, in {edit}"
+            else f"It was {editor} who wrote {_named(case, rows)} in the owner's name, in {edit}"
         )
         message = f"{deed}. cadre takes it for the owner's word."
         yield about_rows(rows, message, _CONFIRM, url=origin.revision.url, fixable=True)
@@ -68,7 +68,7 @@ def history_gap(case: Case) -> Iterator[Hit]:
         all_trusted = all(case.trusts(revision.editor) for revision in case.item.revisions)
         yield about_rows(
             rows,
-            f"The revisions that would show who wrote {_named(rows)} are gone. "
+            f"The revisions that would show who wrote {_named(case, rows)} are gone. "
             "cadre honours it all the same.",
             _CONFIRM,
             level=None if all_trusted else "warning",
@@ -114,7 +114,9 @@ def lost_update(case: Case) -> Iterator[Hit]:
 
     revived = _blamed(case, case.granting_rows, lambda origin: origin.revived)
     for origin, rows in revived.items():
-        message = f"{undid(origin.revision)} That revived {_named(rows)}, which cadre honours."
+        message = (
+            f"{undid(origin.revision)} That revived {_named(case, rows)}, which cadre honours."
+        )
         yield about_rows(rows, message, _CONFIRM, url=origin.revision.url, fixable=True)
     write = history(case).stale_write
     if (

@@ -1,37 +1,14 @@
-"""Manners that both API clients keep: safe addresses, retries, rate limits, a write budget."""
+"""Manners that both API clients keep: retries, rate limits, a write budget."""
 
-import ipaddress
 import threading
 import time
 from collections.abc import Callable, Mapping
 from typing import TypeVar
-from urllib.parse import urlsplit
 
 from cadre_audit.errors import ConfigError, RateLimited, Unavailable
 
 T = TypeVar("T")
 _PAUSES_BETWEEN_TRIES = (0.0, 0.25)
-
-
-def api_address(url: str, setting: str) -> str:
-    """The address without its last slash, if a token may be sent to it."""
-    try:
-        parts = urlsplit(url.strip())
-        host, _ = parts.hostname, parts.port
-    except ValueError:
-        host = None
-    if not host or parts.scheme not in ("http", "https") or parts.username or parts.query:
-        raise ConfigError(f"{setting} must be an https:// address with no user name or query.")
-    if parts.scheme == "http" and not _is_loopback(host):
-        raise ConfigError(f"{setting} must use https: a token travels in clear only to loopback.")
-    return parts.geturl().rstrip("/")
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 class Traffic:

@@ -11,9 +11,10 @@ from weakref import WeakKeyDictionary
 import msgspec
 import requests
 
+from cadre_audit import addresses
 from cadre_audit.errors import ConfigError
 from cadre_audit.trackers.ado import faults
-from cadre_audit.trackers.traffic import Traffic, api_address
+from cadre_audit.trackers.traffic import Traffic
 
 T = TypeVar("T")
 Params = Mapping[str, str | int]
@@ -50,7 +51,11 @@ class Client:
     """
 
     def __init__(self, env: Mapping[str, str], traffic: Traffic) -> None:
-        self.address = _address(env)
+        if not (address := addresses.ado(env)):
+            raise ConfigError(
+                f"Set {addresses.ADO_URL}, for example to https://dev.azure.com/acme."
+            )
+        self.address = address
         self._token_setting, self._authorization = _credentials(env)
         self._traffic = traffic
         with _connections_lock:
@@ -152,13 +157,6 @@ def _decode(response: requests.Response, into: type[T]) -> T:
         return msgspec.json.decode(response.content.removeprefix(b"\xef\xbb\xbf"), type=into)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise faults.undecodable(response, error) from None
-
-
-def _address(env: Mapping[str, str]) -> str:
-    for setting in ("CADRE_AUDIT_ADO_URL", "SYSTEM_COLLECTIONURI"):
-        if url := env.get(setting):
-            return api_address(url, setting).replace(" ", "%20")
-    raise ConfigError("Set CADRE_AUDIT_ADO_URL to an address such as https://dev.azure.com/acme.")
 
 
 def _credentials(env: Mapping[str, str]) -> tuple[str, str]:

@@ -100,7 +100,8 @@ class AdoTracker:
                 peers.append(_peer(item, stored.fields.assignee))
             if marks or any(map(item.spelling, fixed)):
                 outlines.append(item)
-        return Context(Roster(self.place, peers, live_work)), outlines
+        identity = self._project.caller().authenticated_user.login
+        return Context(Roster(self.place, peers, live_work), identity=identity), outlines
 
     def _outline(self, stored: wire.WorkItem) -> Item:
         owner = (stored.fields.assignee or wire.NOBODY).login
@@ -128,9 +129,7 @@ class AdoTracker:
             events=history.events(steps, comments, caller, project.states()),
             revisions=history.revisions(steps, project.revisions_url(stored.id)),
             markdown_field=stored.is_markdown,
-            read_only="the work item has the 10,000 revisions that the API allows"
-            if is_full
-            else None,
+            read_only="It has the 10,000 revisions that the API allows." if is_full else None,
         )
 
     def _whole_or_failure(self, stored: wire.WorkItem) -> Item | Failure | None:

@@ -36,8 +36,22 @@ class Identity(Struct, frozen=True, rename="camel"):
 NOBODY = Identity()
 
 
+class _Property(Struct, frozen=True):
+    value: object = field(name="$value", default=None)
+
+
+class _Account(Identity, frozen=True):
+    properties: dict[str, _Property] = {}
+
+    @property
+    def login(self) -> str | None:
+        """This answer has the unique name in another place than the others."""
+        account = self.properties.get("Account")
+        return str(account.value) if account and account.value else super().login
+
+
 class Caller(Struct, frozen=True, rename="camel"):
-    authenticated_user: Identity
+    authenticated_user: _Account
     deployment_type: str = ""
 
     def is_(self, someone: Identity) -> bool:

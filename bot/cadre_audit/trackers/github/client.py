@@ -10,6 +10,7 @@ from github import Auth, Github
 from msgspec import Raw, Struct
 from urllib3 import Retry
 
+from cadre_audit import addresses
 from cadre_audit.errors import RateLimited, Unavailable
 from cadre_audit.trackers.github import faults, settings
 from cadre_audit.trackers.traffic import Traffic
@@ -45,7 +46,7 @@ class Client:
         self._limit_wait = _FIRST_LIMIT_WAIT
         self._requester = Github(
             auth=auth,
-            base_url=settings.api_url(env),
+            base_url=addresses.github_api(env),
             user_agent="cadre-audit",
             timeout=30,
             retry=_SEND_ONCE,

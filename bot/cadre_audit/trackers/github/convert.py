@@ -1,18 +1,17 @@
 """GitHub's nodes as the model's values."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from msgspec.structs import replace
 
 from cadre_audit.config import REPOSITORY_PATH
 from cadre_audit.errors import ConfigError
-from cadre_audit.model import Comment, Event, Item, Peer, Place, Revision
+from cadre_audit.model import Comment, Event, EventKind, Item, Peer, Place, Revision
 from cadre_audit.trackers.github import nodes
 
 _INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _REVISIONS_KEPT = 100  # the original and the latest 99
-_EVENT_KINDS: dict[str, Any] = {
+_EVENT_KINDS: dict[str, EventKind] = {
     "LabeledEvent": "labeled",
     "UnlabeledEvent": "unlabeled",
     "AssignedEvent": "assigned",

@@ -98,7 +98,8 @@ class Reader:
         repository = self._latest.repository
         config_text = convert.config_text(repository.config)
         peers = self._all("peers", nodes.Peer, repository.peers)
-        return Context(Roster(self.place, map(convert.peer, peers), live_work), config_text)
+        roster = Roster(self.place, map(convert.peer, peers), live_work)
+        return Context(roster, config_text, self._latest.viewer.login)
 
     def _live_work(self) -> dict[str, int]:
         """GitHub matches the prefix anywhere in a label's name or description."""

@@ -4,31 +4,21 @@ import re
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
+from cadre_audit import addresses
 from cadre_audit.errors import ConfigError
-from cadre_audit.trackers.traffic import api_address
-
-
-def api_url(env: Mapping[str, str]) -> str:
-    return api_address(env.get("GITHUB_API_URL") or "https://api.github.com", "GITHUB_API_URL")
 
 
 def graphql_url(env: Mapping[str, str]) -> str:
     """A runner sets GITHUB_GRAPHQL_URL to its own GitHub, even when GITHUB_API_URL is another."""
-    api = api_url(env)
+    api = addresses.github_api(env)
     given = env.get("GITHUB_GRAPHQL_URL", "")
     if given.startswith("{0.scheme}://{0.netloc}/".format(urlsplit(api))):
-        return api_address(given, "GITHUB_GRAPHQL_URL")
+        return addresses.checked(given, "GITHUB_GRAPHQL_URL")
     return api.removesuffix("/v3") + "/graphql"
 
 
-def web_host(env: Mapping[str, str]) -> str:
-    """The host in the addresses that people see. Enterprise Server has its API on the same one."""
-    api = urlsplit(api_url(env))
-    return api.netloc.lower() if api.path else api.netloc.lower().removeprefix("api.")
-
-
 def token(env: Mapping[str, str]) -> str:
-    host = web_host(env)
+    host = urlsplit(addresses.github_site(env)).netloc
     found = (env.get("GITHUB_TOKEN") or env.get("GH_TOKEN") or _gh_token(host, env)).strip()
     if not found:
         raise ConfigError(f"No token for {host}: set GITHUB_TOKEN, or run `gh auth login`.")

@@ -1,0 +1,119 @@
+"""What `init` has to do for a place. Whatever is there already is left as it is."""
+
+import re
+import secrets
+import shlex
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+from msgspec import Struct
+
+from cadre_audit import addresses
+from cadre_audit.errors import ConfigError
+from cadre_audit.events.ado import EVENT_TYPES
+from cadre_audit.model import Place
+from cadre_audit.setup import templates
+from cadre_audit.trackers.traffic import Traffic
+
+SECRETS = Path("cadre-audit-secrets")
+_ADO_SECRET = "CADRE_AUDIT_ADO_HOOK_SECRET"
+
+
+class Step(Struct, frozen=True):
+    description: str
+    run: Callable[[], str | None]  # returns what the person must do next, if anything
+
+
+def for_scheduler(place: Place, root: Path, source: str | None) -> list[Step]:
+    """The workflow on GitHub, the pipeline on ADO."""
+    name = templates.FILES[place.tracker][1]
+    if (root / name).exists():
+        return []
+    source = source or templates.installed_source()
+    text = templates.render(place.tracker, source or templates.UNPINNED)
+
+    def write() -> str:
+        _create(root / name, text)
+        pin = "" if source else f"Replace {templates.UNPINNED} in it with your copy's address. "
+        then = "" if place.tracker == "github" else ", then make a pipeline from it"
+        return f"{pin}Commit {name} to the default branch{then}."
+
+    return [Step(f"Write {name}" + (f", which runs {source}" if source else ""), write)]
+
+
+def for_github_receiver(
+    place: Place, receiver: str, env: Mapping[str, str], visit: Callable[[str], object]
+) -> list[Step]:
+    from cadre_audit.setup import github_app
+
+    settings, key = SECRETS / "github.env", SECRETS / "github-app.pem"
+    if settings.exists():
+        return []
+    if key.exists():
+        raise ConfigError(f"{key} exists without {settings}. Move it away to register a new App.")
+
+    def register() -> str:
+        # GitHub hands out the key once, so find out first whether it can be kept.
+        _secrets_folder()
+        app = github_app.register(place.name.partition("/")[0], receiver, env, visit)
+        _create(key, app.pem, 0o600)
+        values = {
+            "GITHUB_API_URL": addresses.github_api(env),
+            "CADRE_AUDIT_GITHUB_APP_ID": str(app.id),
+            "CADRE_AUDIT_GITHUB_APP_KEY_FILE": str(key.resolve()),
+            "CADRE_AUDIT_GITHUB_HOOK_SECRET": app.webhook_secret,
+        }
+        _create(settings, _as_env_file(values), 0o600)
+        return f"Start the receiver with {settings}, then install the App: {app.html_url}"
+
+    rights = "may write issues and read contents"
+    return [Step(f"Register a GitHub App that {rights}, and keep its key in {SECRETS}/", register)]
+
+
+def for_ado_receiver(place: Place, receiver: str, env: Mapping[str, str]) -> list[Step]:
+    from cadre_audit.setup.subscriptions import HOOK_PATH, Subscriptions
+    from cadre_audit.trackers.ado import Client
+
+    client, url, settings = Client(env, Traffic(env)), receiver + HOOK_PATH, SECRETS / "ado.env"
+    subscriptions = Subscriptions(client, place.name)
+    present = {each.event_type for each in subscriptions.existing() if each.url == url}
+    if present == set(EVENT_TYPES):
+        return []
+    steps = []
+    kept = (
+        re.findall(f"{_ADO_SECRET}='?([^'\n]+)", settings.read_text()) if settings.exists() else []
+    )
+    if not (secret := env.get(_ADO_SECRET) or next(iter(kept), "")):
+        if present or settings.exists():
+            raise ConfigError(f"Set {_ADO_SECRET} to the password that the receiver already has.")
+        secret = secrets.token_urlsafe()
+        values = {addresses.ADO_URL: client.address, "CADRE_AUDIT_TARGETS": place.target()}
+
+        def keep() -> str:
+            _secrets_folder()
+            _create(settings, _as_env_file({**values, _ADO_SECRET: secret}), 0o600)
+            return f"Start the receiver with {settings} and its own AZURE_DEVOPS_EXT_PAT."
+
+        steps.append(Step(f"Write a new hook password to {settings}", keep))
+    return steps + [
+        Step(f"Subscribe {url} to {event}", partial(subscriptions.create, event, url, secret))
+        for event in EVENT_TYPES
+        if event not in present
+    ]
+
+
+def _secrets_folder() -> None:
+    SECRETS.mkdir(0o700, exist_ok=True)
+    if not (SECRETS / ".gitignore").exists():
+        _create(SECRETS / ".gitignore", "*\n")
+
+
+def _as_env_file(values: Mapping[str, str]) -> str:
+    return "".join(f"{name}={shlex.quote(value)}\n" for name, value in values.items())
+
+
+def _create(path: Path, text: str, mode: int = 0o666) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(mode, exist_ok=False)
+    path.write_text(text, "utf-8")

@@ -1,0 +1,36 @@
+"""The workflow and the pipeline that users copy, pinned to a source of cadre-audit."""
+
+import json
+import re
+from importlib import metadata, resources
+from pathlib import Path
+
+from cadre_audit import clones
+from cadre_audit.errors import ConfigError
+from cadre_audit.model import TrackerKind
+
+UNPINNED = "OWNER/cadre-audit@" + "0" * 40
+# For each tracker, our template and where it goes in a clone.
+FILES: dict[TrackerKind, tuple[str, str]] = {
+    "github": ("workflow.yml", ".github/workflows/cadre-audit.yml"),
+    "ado": ("azure-pipelines.yml", ".azuredevops/cadre-audit-pipeline.yml"),
+}
+
+
+def render(tracker: TrackerKind, source: str = UNPINNED) -> str:
+    if not re.fullmatch(r"[\w.-]+/[\w.-]+@[\w./-]+", source, re.ASCII):
+        raise ConfigError("--source must be OWNER/REPO@COMMIT.")
+    text = (resources.files(__package__) / FILES[tracker][0]).read_text("utf-8")
+    return text.replace(UNPINNED, source)
+
+
+def installed_source() -> str | None:
+    """OWNER/REPO@COMMIT, when this copy was installed from a repository or runs in a clone."""
+    record = json.loads(metadata.distribution("cadre-audit").read_text("direct_url.json") or "{}")
+    if record.get("dir_info", {}).get("editable"):
+        checkout = Path(__file__).parents[3]
+        remote, commit = clones.remote(checkout), clones.git(checkout, "rev-parse", "HEAD")
+    else:
+        remote = clones.split_remote(record.get("url", ""))
+        commit = record.get("vcs_info", {}).get("commit_id")
+    return f"{remote[1]}@{commit}" if remote and commit else None

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from cadre_audit import showing
-from cadre_audit.quoting import listing, quote
+from cadre_audit.quoting import listing, quote, row_numbers
 from cadre_audit.reading.body import HOLDER_KEYS, Row
 from cadre_audit.rules.case import Case
-from cadre_audit.rules.catalogue import Family, Hit
+from cadre_audit.rules.catalogue import Family, Hit, about_rows
 from cadre_audit.showing.characters import SPACE_MARK
 from cadre_audit.showing.ledger import Sight
 from cadre_audit.showing.page import Cause, Cover
@@ -82,17 +82,18 @@ def ledger_hidden(case: Case) -> Iterator[Hit]:
             where += f" ({_code_points(cover)})"
         elif cover.line != rows[0].line:
             where += f" (from line {cover.line})"
-        them = "it" if len(rows) == 1 else "them"
         if cause in _UNSURE:
-            message, fix = f"There is no telling whether {_name(rows)} can be seen", f"{remedy}."
+            fault = f"There is no telling whether {_name(rows)} can be seen"
         elif cause == "outside":
-            message = f"The Ledger's table does not show {_name(rows)}"
-            fix = f"{remedy}, or run {case.fix_command}."
+            fault = f"The Ledger's table does not show {_name(rows)}"
         else:
-            message = f"The Ledger's table does not show all that cadre reads in {_name(rows)}"
-            fix = f"{remedy}, or drop {'the row' if len(rows) == 1 else 'the rows'} with "
-            fix += f"{case.fix_command}."
-        yield _about(rows, f"{message}: the text is {where}. cadre still acts on {them}.", fix)
+            fault = f"The Ledger's table does not show what cadre reads in {_name(rows)}"
+        yield about_rows(
+            rows,
+            f"{fault}: the text is {where}. cadre acts on it all the same.",
+            f"{remedy}." if cause in (*_UNSURE, "outside") else f"{remedy}, or drop {_name(rows)}.",
+            fixable=cause not in _UNSURE,
+        )
 
 
 @rule(
@@ -114,19 +115,19 @@ def ledger_unread(case: Case) -> Iterator[Hit]:
             line=unread[0].line,
         )
     if sight.struck:
-        yield _about(
+        yield about_rows(
             sight.struck,
             f"Text in {_name(sight.struck)} shows struck through, but cadre reads it as in force.",
             "To revoke a grant, delete its row. To keep it, remove the strike-through, or put "
             "text with tildes in backticks.",
         )
     if sight.lost_marks:
-        yield _about(
+        yield about_rows(
             sight.lost_marks,
             f"In {_name(sight.lost_marks)}, `*`, `_` or a `<word>` is taken for markup and does "
             "not show. cadre reads it as written.",
             "Put that text in backticks.",
-            note=True,
+            level="note",
         )
 
 
@@ -162,12 +163,7 @@ def _by_cause(pairs: Iterable[tuple[Cause, T]]) -> Iterable[tuple[Cause, list[T]
 
 
 def _name(rows: Sequence[Row]) -> str:
-    return f"row{'s' if len(rows) > 1 else ''} {listing(row.number for row in rows)}"
-
-
-def _about(rows: Sequence[Row], message: str, fix: str, *, note: bool = False) -> Hit:
-    numbers = tuple(row.number for row in rows)
-    return Hit(message, fix, line=rows[0].line, rows=numbers, level="note" if note else None)
+    return row_numbers(row.number for row in rows)
 
 
 def _describe(case: Case, part: str, covers: list[Cover], line: int | None) -> tuple[str, str]:

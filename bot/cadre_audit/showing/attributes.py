@@ -14,9 +14,16 @@ _ADDRESSES = ("href", "src", "srcset", "cite")
 _FLAGS = ("open", "hidden", "checked", "disabled", "controls", "nowrap", "reversed", "class")
 
 
-def check_address(viewer: Viewer, address: str, cause: Cause = "link") -> None:
+def check_address(
+    viewer: Viewer,
+    address: str,
+) -> None:
+    """An address is ordinary when it looks like one, and not like words."""
+    is_path = any(mark in address for mark in "/.:#")
     if " " in address.strip() or invisible(address):
-        viewer.hide(cause, address, usual_words=0 if "/" not in address else ALT_WORDS)
+        viewer.hide("link", address, usual_words=ALT_WORDS if is_path else 0)
+    elif address and not is_path:
+        viewer.hide("link", address, usual_words=NAME_WORDS + 1)
 
 
 def check_title(viewer: Viewer, title: str, cause: Cause = "link") -> None:

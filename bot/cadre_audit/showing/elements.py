@@ -27,14 +27,19 @@ class _Element(Struct):
     closed: bool = False
 
 
+def _folds(name: str, given: Mapping[str, str]) -> bool:
+    return name == "details" and "open" not in given
+
+
 class Elements:
     def __init__(self, viewer: Viewer) -> None:
         self._viewer = viewer
         self._open: defaultdict[str, list[_Element]] = defaultdict(list)
         self._stack: list[_Element] = []  # closed ones leave once they are on top
         self._count = 0
-        self._last_block = 0
-        self._previous = ""
+        self._blocks = [0]  # when each open Markdown block began
+        self._last_block = 0  # when the last block tag came
+        self._just_folded = False
         self._placeholders = 0  # unknown tags since the last text
         self._in_markdown_table = self._table_broken = False
 
@@ -59,14 +64,14 @@ class Elements:
             self._placeholders = 0
         self._viewer.text(text)
 
-    def mark(self) -> int:
+    def start_block(self) -> None:
         self._count += 1
         self._placeholders = 0
-        return self._count
+        self._blocks.append(self._count)
 
-    def end_block(self, mark: int) -> None:
+    def end_block(self) -> None:
         """A Markdown block's end closes what was opened in it, unless a tag ended it early."""
-        lasting = []
+        mark, lasting = self._blocks.pop(), []
         while self._last_block < mark and self._stack and self._stack[-1].order > mark:
             element = self._stack.pop()
             if element.name in names.LASTING and not element.closed:
@@ -105,8 +110,7 @@ class Elements:
         elif piece.kind == "comment":
             viewer.hide("comment", piece.value)
         elif piece.kind == "unclosed":
-            viewer.give_up("unclosed")
-            viewer.text(piece.value)
+            viewer.give_up("unclosed", piece.value)
         else:
             self._count += 1
             if name in names.BLOCKS:
@@ -120,7 +124,7 @@ class Elements:
             attributes.check(viewer, piece.attributes)
             if piece.kind == "end":
                 self._end(name)
-            self._previous = name if piece.kind == "start" else ""
+            self._just_folded = piece.kind == "start" and _folds(name, piece.attributes)
 
     def _check_name(self, tag: tags.Piece) -> None:
         """A sanitiser drops a tag that it does not know, as in `agent/<name>`."""
@@ -135,6 +139,8 @@ class Elements:
     def _start(self, name: str, given: Mapping[str, str]) -> None:
         viewer = self._viewer
         if name in names.EMPTY:
+            if name == "img":
+                viewer.picture()
             viewer.text(" " if name == "br" else "")
             return
         paint, strikes = self._paint, name in names.STRIKING
@@ -147,13 +153,15 @@ class Elements:
         )
         if tiny or name in names.UNDRAWN or "hidden" in given or "popover" in given:
             cause = "element"
-        elif name == "details" and "open" not in given:
+        elif _folds(name, given):
             cause = "folded"
         if cause:
             viewer.cover(cause)
         self._push(name, paint, hides=bool(cause), strikes=strikes)
         if name == "summary":
-            viewer.in_summary = self._previous == "details" and not cause
+            viewer.in_summary = self._just_folded and not cause
+        elif name == "a":
+            viewer.start_link(given.get("href", ""))
         elif name in names.HEADINGS:
             viewer.start_heading(int(name[1]))
         elif name == "table":
@@ -166,6 +174,8 @@ class Elements:
             self._viewer.end_heading()
         elif name in ("tr", "table"):
             self._viewer.end_row()
+        elif name == "a":
+            self._viewer.end_link()
         elif name in ("td", "th"):
             self._viewer.text(" ")
         elif name in ("summary", "details"):
@@ -173,6 +183,8 @@ class Elements:
         if not self._open[name]:
             return
         element = self._open[name][-1]
+        if name not in names.BLOCKS and element.order < self._blocks[-1]:
+            return
         walls = names.WALLS if name in names.BLOCKS else names.BLOCKS
         if element is self._top or not any(
             self._open[wall] and self._open[wall][-1].order > element.order for wall in walls

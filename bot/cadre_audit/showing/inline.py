@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from markdown_it.token import Token
 from markdown_it.utils import EnvType
 
-from cadre_audit.showing import attributes, formulas
-from cadre_audit.showing.characters import has_ink
+from cadre_audit.showing import attributes, doubts, formulas
+from cadre_audit.showing.budget import spend
 from cadre_audit.showing.elements import Elements
-from cadre_audit.showing.parser import parser, spend
+from cadre_audit.showing.page import CannotTell
+from cadre_audit.showing.parser import parser
 from cadre_audit.showing.viewer import Viewer
 
 _MARKUP = re.compile(r"[<*_~&$\[\\]")
@@ -28,7 +29,6 @@ class Inline:
         self._viewer = viewer
         self._elements = elements
         self._paired = set(re.findall(f"</({_ESCAPED})", source.lower())) if "</" in source else ()
-        self._link: str | None = None  # the address of a link that has no ink yet
         self.labels: set[str] = set()  # of the link definitions in use
         self.footnotes: set[str] = set()  # those referred to so far
         self.footnote_depth = 0
@@ -43,6 +43,8 @@ class Inline:
                 self._elements.text(line + " ")
             return
         tokens = parser().inline.parse(content, parser(), self._env, [])
+        if doubts.may_be_live(content, tokens):
+            raise CannotTell("ambiguous")
         prose: list[str] = []
         for start, last, run in _by_line(content, tokens, first):
             if start > first or viewer.last_line > viewer.line:
@@ -79,8 +81,6 @@ class Inline:
                 if token.type != "code_inline" or (prose and prose[-1].endswith("$")):
                     prose.append(token.content)
                 self._elements.text(token.content)
-                if self._link and has_ink(token.content):
-                    self._link = None
             case "softbreak" | "hardbreak":
                 prose.append("\n")
                 viewer.text(" ")
@@ -90,15 +90,12 @@ class Inline:
                 viewer.strikes += token.nesting
             case "html_inline":
                 self.html(token.content)
-                if token.content.lower().startswith("<img"):
-                    self._link = None
             case "link_open":
-                self._link = self._target(token, "href")
-            case "link_close" if self._link:
-                viewer.hide("link", self._link)
-                self._link = None
+                viewer.start_link(self._target(token, "href"))
+            case "link_close":
+                viewer.end_link()
             case "image":
-                self._link = None
+                viewer.picture()
                 viewer.hide("image", token.content, usual_words=attributes.ALT_WORDS)
                 self._target(token, "src")
 

@@ -5,12 +5,13 @@ from itertools import accumulate
 
 from markdown_it.token import Token
 
-from cadre_audit.showing import attributes, formulas
+from cadre_audit.showing import attributes, doubts, formulas
+from cadre_audit.showing.budget import new_env, spend
 from cadre_audit.showing.characters import mark_wide_spaces
 from cadre_audit.showing.elements import Elements
 from cadre_audit.showing.inline import Inline
-from cadre_audit.showing.page import CannotTell, Page
-from cadre_audit.showing.parser import new_env, parser, spend
+from cadre_audit.showing.page import CannotTell, Cover, Page
+from cadre_audit.showing.parser import parser
 from cadre_audit.showing.viewer import Viewer
 
 _FENCE_OPTION = re.compile(r"[\w-]++=(?:\"[^\"]{0,40}\"|\S{1,40})")
@@ -21,8 +22,7 @@ def draw(text: str) -> Page:
     try:
         _Blocks(text.removeprefix("\ufeff"), viewer).draw()
     except CannotTell as doubt:
-        viewer.at(doubt.line or viewer.line)
-        viewer.give_up(doubt.cause)
+        viewer.give_up(doubt.cause, "…")
     return viewer.finish()
 
 
@@ -37,15 +37,22 @@ class _Blocks:
         self._lines = list(accumulate((end == "\n" for end in ends), initial=1))
         self._elements = Elements(viewer)
         self._inline = Inline(self._source, self._env, self._lines, viewer, self._elements)
-        self._marks: list[int] = []
+        self._footnotes: list[tuple[str, Cover]] = []
 
     def draw(self) -> None:
         tokens: list[Token] = []
+        doubt = doubts.odd_space_by_markup(self._source)
         parser().block.parse(self._source, parser(), self._env, tokens)
         for token in tokens:
             if token.map and token.nesting >= 0:
                 self._move_to(token)
+                if doubt is not None and token.map[1] > doubt:
+                    raise CannotTell("ambiguous")
             self._block(token)
+        for label, cover in self._footnotes:
+            # The first with a label that is referred to shows, though at the foot of the page.
+            cover.minor = label in self._inline.footnotes
+            self._inline.footnotes.discard(label)
         self._definitions([token for token in tokens if token.type == "definition"])
 
     def _move_to(self, token: Token) -> None:
@@ -55,12 +62,8 @@ class _Blocks:
     def _block(self, token: Token) -> None:
         viewer, elements = self._viewer, self._elements
         first = token.map[0] if token.map else 0
-        if token.nesting > 0:
-            self._marks.append(elements.mark())
-        elif token.nesting < 0:
-            mark = self._marks.pop()
-            if not token.hidden:  # the paragraph of a tight list has no tags
-                elements.end_block(mark)
+        if token.nesting and not token.hidden:  # the paragraph of a tight list has no tags
+            (elements.start_block if token.nesting > 0 else elements.end_block)()
         match token.type:
             case "inline":
                 self._inline.draw(token.content, first)
@@ -78,8 +81,8 @@ class _Blocks:
                 viewer.hide("html", "", usual_words=0)
                 self._inline.html(token.content, line=viewer.line)
             case "footnote_open":
-                # One that is referred to shows, but at the foot of the page.
-                viewer.cover("footnote", minor=token.info in self._inline.footnotes)
+                if cover := viewer.cover("footnote"):
+                    self._footnotes.append((token.info, cover))
                 self._inline.footnote_depth += 1
             case "footnote_close":
                 viewer.uncover()
@@ -93,9 +96,9 @@ class _Blocks:
             viewer.at(self._lines[line])
             viewer.start_row(cells)
             for cell in cells[:width]:
-                mark = elements.mark()
+                elements.start_block()
                 self._inline.draw(cell.replace("\\|", "|"), line)
-                elements.end_block(mark)
+                elements.end_block()
                 viewer.text(" ")
             if any(cells[width:]):
                 viewer.hide("extra-cells", " | ".join(cells[width:]))

@@ -27,3 +27,4 @@ SHRINKING = _names("sub sup small")
 KNOWN = (BLOCKS | LASTING | EMPTY | STRIKING | SHRINKING) | _names(
     "abbr bdi cite dfn ins kbd mark o:p picture q rt ruby samp span time var"
 )
+HIDING = UNDRAWN | {"details"}

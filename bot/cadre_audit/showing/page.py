@@ -62,8 +62,7 @@ class Page(Struct):
 
 
 class CannotTell(Exception):
-    """From this line on we do not know what shows."""
+    """From here on we do not know what shows."""
 
-    def __init__(self, cause: Cause, line: int | None = None) -> None:
+    def __init__(self, cause: Cause) -> None:
         self.cause = cause
-        self.line = line

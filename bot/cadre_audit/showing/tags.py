@@ -48,6 +48,10 @@ class _Collector:
 
 def split(html: str) -> list[Piece]:
     """The last piece is "unclosed" when the HTML ends inside a tag or a comment."""
+    if (bare := _TAG.match(html)) and html[bare.end() :] == ">":  # as in `agent/<name>`
+        name = bare[1].lower()
+        return [Piece("end" if name[0] == "/" else "start", name.removeprefix("/"))]
+
     from lxml import etree
 
     disguised = _TAG.sub(r"<br +\1 ", html).replace("<br +/", "<br -")

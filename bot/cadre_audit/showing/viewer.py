@@ -3,7 +3,7 @@
 import re
 import sys
 
-from cadre_audit.showing.characters import invisible, letters
+from cadre_audit.showing.characters import has_ink, invisible, letters
 from cadre_audit.showing.page import Cause, Cover, Page, ShownRow, Table
 
 _SAMPLE = 200
@@ -19,6 +19,7 @@ class Viewer:
         self._cover: Cover | None = None  # the outermost: what is under it needs no second name
         self._depth = 0
         self._run: list[str] = []
+        self._blank_link = ""  # the address of a link that has nothing to click on yet
         self._row: ShownRow | None = None
         self._heading: tuple[int, list[str]] | None = None
         self._ledger_level: int | None = None
@@ -33,9 +34,10 @@ class Viewer:
         return self.page
 
     def text(self, text: str) -> None:
-        if self._cover:
-            if not self.in_summary:
-                self._add(self._cover, text)
+        if self._blank_link and has_ink(text):
+            self._blank_link = ""
+        if self._cover and not (self.in_summary and self._depth == 1):
+            self._add(self._cover, text)
             return
         self._run.append(text)
         if self._heading:
@@ -56,11 +58,14 @@ class Viewer:
         elif not minor:
             self._add(self._cover, text)
 
-    def cover(self, cause: Cause, *, minor: bool = False) -> None:
-        """Nothing shows from here to the matching `uncover`."""
+    def cover(self, cause: Cause) -> Cover | None:
+        """Nothing shows from here to the matching `uncover`. None when nothing showed before."""
         self._end_run()
         self._depth += 1
-        self._cover = self._cover or self._new_cover(cause, sys.maxsize, minor)
+        if self._cover:
+            return None
+        self._cover = self._new_cover(cause, sys.maxsize, minor=False)
+        return self._cover
 
     def uncover(self) -> None:
         self._depth -= 1
@@ -68,15 +73,27 @@ class Viewer:
             self._cover.last_line = self.last_line
             self._cover = None
 
-    def give_up(self, cause: Cause) -> None:
+    def give_up(self, cause: Cause, text: str) -> None:
+        """Nothing shows from here on, or not for certain."""
         self.cover(cause)
         self.in_summary = False
-        if self._cover and cause != "unclosed":
-            self._add(self._cover, "…")
+        self.text(text)
 
     def lose_marks(self) -> None:
         if self._row:
             self._row.lost_marks = True
+
+    def picture(self) -> None:
+        self._blank_link = ""
+
+    def start_link(self, address: str) -> None:
+        self.end_link()
+        self._blank_link = address
+
+    def end_link(self) -> None:
+        if self._blank_link:
+            self.hide("link", self._blank_link)
+            self._blank_link = ""
 
     def start_heading(self, level: int) -> None:
         self.end_heading()

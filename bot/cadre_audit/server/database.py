@@ -1,0 +1,146 @@
+"""SQLite and PostgreSQL behind one door: connecting, migrating, and what a fault is called."""
+
+import fcntl
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Executable, Row, create_engine, event, exc, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+
+from cadre_audit.errors import AuditError, ConfigError
+from cadre_audit.quoting import printable
+from cadre_audit.server.schema import jobs
+
+SETTING = "CADRE_AUDIT_DATABASE_URL"
+_PATIENCE_SECONDS = 4  # GitHub waits ten for an answer
+_CONNECTIONS = 4
+_MIGRATION_LOCK = 0xCAD2E
+
+Values = Mapping[str, object]
+
+
+class DatabaseDown(AuditError):
+    """The database did not answer. A change may still have been stored."""
+
+
+def parse_url(text: str) -> URL:
+    """No message repeats the text, since it may hold a password."""
+    try:
+        url = make_url(text)
+    except (exc.ArgumentError, ValueError):
+        url = URL.create("unknown")
+    if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url
+    if url.drivername not in ("postgres", "postgresql", "postgresql+psycopg"):
+        raise ConfigError(f"{SETTING} must be sqlite:///FILE or postgresql://USER@HOST/DATABASE.")
+    if text.count("@") > 1:
+        # Part of the password would be taken for the host, which errors do name.
+        raise ConfigError(f"{SETTING} has more than one @. Write one in a password as %40.")
+    timeouts = {
+        "connect_timeout": str(_PATIENCE_SECONDS),
+        "tcp_user_timeout": str(_PATIENCE_SECONDS * 1000),
+        "keepalives_idle": str(_PATIENCE_SECONDS),
+    }
+    return url.set(drivername="postgresql+psycopg", query={**timeouts, **url.query})
+
+
+class Database:
+    """Threads may share it. Call `close` before a fork."""
+
+    def __init__(self, url: URL) -> None:
+        self._file = Path(url.database or "") if url.drivername == "sqlite" else None
+        try:
+            self._engine = create_engine(
+                url, pool_size=_CONNECTIONS, max_overflow=0, pool_timeout=_PATIENCE_SECONDS
+            )
+        except ImportError:
+            raise ConfigError(
+                "PostgreSQL needs the `postgres` extra: pip install 'cadre-audit[postgres]'."
+            ) from None
+        if self._file:
+            event.listen(self._engine, "connect", _prepare_sqlite)
+
+    def insert(self) -> sqlite.Insert | postgresql.Insert:
+        return sqlite.insert(jobs) if self._file else postgresql.insert(jobs)
+
+    def run(
+        self, statement: Executable, values: Values | Sequence[Values] = ()
+    ) -> Sequence[Row[Any]]:
+        """One statement, committed. It must be safe to repeat."""
+        with _faults_named():
+            try:
+                return self._run(statement, values)
+            except exc.DBAPIError as error:
+                # A pooled connection from before a restart says nothing about the database now.
+                if not error.connection_invalidated:
+                    raise
+                return self._run(statement, values)
+
+    def _run(self, statement: Executable, values: Values | Sequence[Values]) -> Sequence[Row[Any]]:
+        with self._engine.begin() as connection:
+            result = connection.execute(statement, values)
+            return result.all() if result.returns_rows else []
+
+    def migrate(self) -> None:
+        """Brings the schema up to date, however many processes try at once."""
+        from alembic import command, util
+        from alembic.config import Config
+
+        config = Config()
+        config.set_main_option("script_location", "cadre_audit.server:migrations")
+        with _faults_named(), self._alone() as config.attributes["connection"]:
+            try:
+                command.upgrade(config, "head")
+            except util.CommandError:
+                raise ConfigError(
+                    "The database is from a later cadre-audit, or is another program's."
+                ) from None
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _alone(self) -> Iterator[Connection]:
+        """A transaction that no other migration runs beside."""
+        if not self._file:
+            with self._engine.begin() as connection:
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+                yield connection
+            return
+        # SQLite's own locks do not make the switch to WAL wait its turn.
+        with _locked(self._file.parent), self._engine.begin() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+
+def _prepare_sqlite(connection: Any, _: object) -> None:
+    connection.execute(f"PRAGMA busy_timeout = {_PATIENCE_SECONDS * 1000}")
+    connection.execute("PRAGMA synchronous = FULL")  # an answered delivery survives a power cut
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+    except OSError as error:
+        raise ConfigError(f"{SETTING}: cannot open {folder}: {error.strerror}.") from None
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _faults_named() -> Iterator[None]:
+    try:
+        yield
+    except exc.DBAPIError as error:
+        cause = printable(str(error.orig).partition("\n")[0], 200)
+        raise DatabaseDown(f"The database cannot be used: {cause}") from None
+    except exc.TimeoutError:
+        raise DatabaseDown("The database is too slow to answer.") from None

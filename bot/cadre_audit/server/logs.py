@@ -1,0 +1,49 @@
+"""One JSON object a line on standard error, with no secret in it."""
+
+import logging
+import re
+from collections.abc import Collection
+from datetime import UTC, datetime
+
+import msgspec
+
+_logger = logging.getLogger("cadre_audit")
+
+
+def log(event: str, level: int = logging.INFO, **fields: object) -> None:
+    """A critical event is a bug, so it comes with the trace of the exception in hand."""
+    _logger.log(level, event, exc_info=level == logging.CRITICAL, extra={"fields": fields})
+
+
+def configure(secrets: Collection[str]) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_JsonLines(secrets))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    _logger.setLevel(logging.INFO)
+
+
+class _JsonLines(logging.Formatter):
+    def __init__(self, secrets: Collection[str]) -> None:
+        super().__init__()
+        longest_first = sorted(secrets, key=len, reverse=True)
+        self._secret = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
+
+    def format(self, record: logging.LogRecord) -> str:
+        entry = {
+            "time": datetime.fromtimestamp(record.created, UTC),
+            "level": record.levelname.lower(),
+            "pid": record.process,
+            "event": record.getMessage(),
+            **getattr(record, "fields", {}),
+        }
+        # Text that a library wrote, or that quotes one, could hold anything.
+        if record.exc_info:
+            entry["trace"] = self._masked(self.formatException(record.exc_info))
+        if record.name != _logger.name:
+            entry["event"] = self._masked(record.getMessage())
+        if "error" in entry:
+            entry["error"] = self._masked(str(entry["error"]))
+        return msgspec.json.encode(entry).decode()
+
+    def _masked(self, text: str) -> str:
+        return self._secret.sub("***", text).encode(errors="backslashreplace").decode()

@@ -1,0 +1,31 @@
+"""Which accounts may start another job, so that one in trouble holds up only itself."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable
+
+THREADS = 24
+_MOST_PER_ACCOUNT = 16
+# Jobs that start together after a limit would each spend a read, and only one get to write.
+_SINGLE_FILE_SECONDS = 60
+
+
+class Shares:
+    def __init__(self) -> None:
+        self._limited_until: dict[str, float] = {}
+
+    def limit(self, account: str, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        self._limited_until[account] = max(until, self._limited_until.get(account, until))
+
+    def used_up(self, running: Iterable[str]) -> list[str]:
+        """`running` has the account of each job that is under way."""
+        counts = Counter(running)
+        accounts = {*counts, *self._limited_until.copy()}
+        return [account for account in accounts if counts[account] >= self._share(account)]
+
+    def _share(self, account: str) -> int:
+        left = self._limited_until.get(account, float("-inf")) - time.monotonic()
+        if left > 0:
+            return 0
+        return 1 if left > -_SINGLE_FILE_SECONDS else _MOST_PER_ACCOUNT

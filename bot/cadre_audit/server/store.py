@@ -1,0 +1,171 @@
+"""The queue: one row for each thing to look at, with when it is due and who holds it.
+
+Bursts merge in the row, a lease keeps two workers off it, and a dead worker's row is taken over
+when its lease ends. Each step is one statement, so a crash leaves nothing half done.
+"""
+
+import secrets
+from collections.abc import Collection, Iterable
+
+from msgspec import Struct
+from sqlalchemy import ColumnElement, Double, and_, bindparam, case, func, select, tuple_
+
+from cadre_audit.model import Place
+from cadre_audit.server.database import Database, Values
+from cadre_audit.server.jobs import RECURRING, Claim, Job
+from cadre_audit.server.schema import NOW, jobs
+
+SETTLE_SECONDS = 0.5
+LEASE_SECONDS = 15.0
+
+row = jobs.c
+_KEY = (row.place, row.kind, row.subject)
+_IS_JOB = and_(*(column == bindparam(f"its_{column.name}") for column in _KEY))
+_IS_HELD = and_(_IS_JOB, row.lease == bindparam("token"))
+_SETTLED = NOW + SETTLE_SECONDS
+_LEASE_END = NOW + bindparam("seconds", type_=Double)
+_NO_LEASE = {"lease": None, "lease_until": None}
+
+
+def sooner(one: ColumnElement[float], other: ColumnElement[float]) -> ColumnElement[float]:
+    """Null stands for never."""
+    return case((one.is_(None) | (other < one), other), else_=one)
+
+
+def place_key(place: Place) -> str:
+    return place.target().lower()
+
+
+def new_row(job: Job) -> dict[str, object]:
+    key = {"place": place_key(job.place), "kind": job.kind, "subject": job.subject}
+    return key | {"tracker": job.place.tracker, "name": job.place.name, "account": job.account}
+
+
+def _its(job: Job) -> dict[str, object]:
+    return {"its_place": place_key(job.place), "its_kind": job.kind, "its_subject": job.subject}
+
+
+_WAITING = select(row.account).where(_IS_JOB, row.due <= _SETTLED)
+_IN_LINE = (
+    select(*_KEY)
+    .where(row.due.is_not(None), row.lease.is_(None))
+    .where(row.account.not_in(bindparam("passed_over", expanding=True)))
+    .order_by(row.due)
+    .limit(1)
+)
+_NEXT_DUE = _IN_LINE.with_only_columns(row.due - NOW)
+_FIRST_DUE = _IN_LINE.where(row.due <= NOW).with_for_update(skip_locked=True).correlate(None)
+_CLAIM = (
+    jobs.update()
+    .where(tuple_(*_KEY) == _FIRST_DUE.scalar_subquery())
+    .values(due=None, lease=bindparam("token"), lease_until=_LEASE_END)
+    .returning(*(column for column in row if column is not row.report), NOW.label("now"))
+)
+_RENEW = jobs.update().where(_IS_HELD).values(lease_until=_LEASE_END).returning(row.kind)
+_RELEASE = (
+    jobs.update()
+    .where(_IS_HELD)
+    .values(due=sooner(row.due, bindparam("again", type_=Double)), **_NO_LEASE)
+)
+_RECOVER = (
+    jobs.update()
+    .where(row.lease_until <= NOW)
+    .values(due=sooner(row.due, row.lease_until), **_NO_LEASE)
+    .returning(row.kind)
+)
+
+
+class Backlog(Struct, frozen=True):
+    waiting: int
+    running: int
+    failing: int
+    oldest_seconds: float
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        insert = database.insert().values(due=_SETTLED)
+        new = insert.excluded
+        due = sooner(row.due, new.due)
+        update = {"due": due, "name": new.name, "account": new.account, "delivery": new.delivery}
+        self._request = insert.on_conflict_do_update(index_elements=_KEY, set_=update)
+        self._adopt = insert.on_conflict_do_update(
+            index_elements=_KEY, set_=update, where=row.account != new.account
+        )
+
+    def request(self, wanted: Iterable[Job], delivery: str | None = None) -> None:
+        """Once this returns, each job is sure to be started afresh."""
+        if rows := _rows((job for job in wanted if not self._is_waiting(job)), delivery):
+            self.database.run(self._request, rows)
+
+    def _is_waiting(self, job: Job) -> bool:
+        return any(each.account == job.account for each in self.database.run(_WAITING, _its(job)))
+
+    def adopt(self, wanted: Iterable[Job], delivery: str | None = None) -> None:
+        """Requests those of the jobs that are new. The others keep their schedule."""
+        if rows := _rows(wanted, delivery):
+            self.database.run(self._adopt, rows)
+
+    def request_recurring(self) -> None:
+        hasten = jobs.update().values(due=sooner(row.due, _SETTLED))
+        self.database.run(hasten.where(row.kind.in_(RECURRING)))
+
+    def seconds_to_next(self, passed_over: Collection[str] = ()) -> float | None:
+        """Until a job is due, of any account but those passed over."""
+        found = self.database.run(_NEXT_DUE, {"passed_over": list(passed_over)})
+        return found[0][0] if found else None
+
+    def claim(self, passed_over: Collection[str] = ()) -> Claim | None:
+        token = secrets.token_hex(8)
+        values = {"passed_over": list(passed_over), "token": token, "seconds": LEASE_SECONDS}
+        for found in self.database.run(_CLAIM, values):
+            job = Job(found.kind, found.account, Place(found.tracker, found.name), found.subject)
+            return Claim(job, token, found.now, found.failures, found.delivery)
+        return None
+
+    def renew(self, claim: Claim) -> bool:
+        """False when the job is no longer ours."""
+        values = _its(claim.job) | {"token": claim.token, "seconds": LEASE_SECONDS}
+        return bool(self.database.run(_RENEW, values))
+
+    def release(self, claim: Claim, again: float | None, **columns: object) -> None:
+        """Ends the lease and sets the columns, unless the job has been taken over."""
+        values = _its(claim.job) | {"token": claim.token, "again": again}
+        self.database.run(_RELEASE, values | columns)
+
+    def recover(self) -> int:
+        """Puts the jobs of dead workers back in line, and counts them."""
+        return len(self.database.run(_RECOVER))
+
+    def accounts(self) -> set[str]:
+        return {each.account for each in self.database.run(select(row.account).distinct())}
+
+    def drop(self, account: str, keep: Iterable[Place] = ()) -> bool:
+        """Forgets an account's other places. False when a job that is running had to stay."""
+        theirs = select(row.place).where(row.account == account).distinct()
+        unwanted = {each.place for each in self.database.run(theirs)} - set(map(place_key, keep))
+        for place in unwanted:
+            idle = (row.place == place, row.account == account, row.lease.is_(None))
+            self.database.run(jobs.delete().where(*idle))
+        return not any(each.place in unwanted for each in self.database.run(theirs))
+
+    def backlog(self) -> Backlog:
+        def count(condition: ColumnElement[bool]) -> ColumnElement[int]:
+            return select(func.count()).select_from(jobs).where(condition).scalar_subquery()
+
+        [found] = self.database.run(
+            select(
+                count(row.due <= _SETTLED),
+                count(row.lease_until.is_not(None)),
+                count(row.due.is_not(None) & (row.failures > 0)),
+                select(NOW - func.min(row.due)).where(row.due <= NOW).scalar_subquery(),
+            )
+        )
+        return Backlog(*(number or 0 for number in found))
+
+
+def _rows(wanted: Iterable[Job], delivery: str | None) -> list[Values]:
+    # One order for everyone, so that two transactions do not wait for each other.
+    in_order = sorted(wanted, key=lambda job: (place_key(job.place), job.kind, job.subject))
+    return [new_row(job) | {"delivery": delivery} for job in in_order]

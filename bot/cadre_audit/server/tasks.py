@@ -1,0 +1,126 @@
+"""What each kind of job does. Whatever keeps one from its end is raised."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import partial
+from itertools import islice
+from threading import Event
+
+from cadre_audit.errors import ConfigError, Gone
+from cadre_audit.model import Failure
+from cadre_audit.plan import Plan
+from cadre_audit.reconcile import Auditor
+from cadre_audit.server import jobs
+from cadre_audit.server.jobs import Job, Outcome
+from cadre_audit.server.lease import FencedTraffic, Lease
+from cadre_audit.server.receiver import Receiver
+from cadre_audit.trackers import ado, github
+from cadre_audit.trackers.github.app import App
+from cadre_audit.trackers.protocol import Tracker
+
+ROUND = timedelta(hours=1)
+_SOON = timedelta(seconds=2)
+_STORED_AT_ONCE = 200
+
+
+class Tasks:
+    """Threads may share it."""
+
+    def __init__(self, receiver: Receiver, stopping: Event) -> None:
+        self._settings = receiver.settings
+        self._store = receiver.store
+        self._records = receiver.records
+        self._metrics = receiver.metrics
+        self._stopping = stopping
+        self._traffic_of: dict[str, FencedTraffic] = {}
+
+    def do(self, lease: Lease) -> Outcome:
+        match lease.claim.job.kind:
+            case "item":
+                return self._audit(lease)
+            case "sweep" | "dependents":
+                return self._sweep(lease)
+            case "installation":
+                return self._list_places(lease)
+            case "app":
+                return self._list_installations(lease)
+
+    def _audit(self, lease: Lease) -> Outcome:
+        job = lease.claim.job
+        try:
+            plan = self._auditor(lease).reconcile(job.subject)
+        except Gone:
+            return Outcome()
+        related = (Job("item", job.account, job.place, other) for other in plan.related)
+        self._store.request(related, lease.claim.delivery)
+        again = min(filter(None, (plan.not_before, plan.report.look_again)), default=None)
+        return Outcome(plan.report if plan.concerns_us else None, again)
+
+    def _sweep(self, lease: Lease) -> Outcome:
+        """It only reads. An item is written to under that item's own lease."""
+        claim, job = lease.claim, lease.claim.job
+        results = self._auditor(lease).sweep([job.subject] if job.kind == "dependents" else None)
+        for batch in _batches(results):
+            owed, settled = [], []
+            for result in batch:
+                if isinstance(result, Failure):
+                    owed.append(result.id)
+                elif result.report.writes or result.not_before:
+                    owed.append(result.report.id)
+                elif result.concerns_us:
+                    settled.append(result.report)
+            items = (Job("item", job.account, job.place, each) for each in owed if each)
+            self._store.request(items, claim.delivery)
+            self._records.keep_swept(claim, settled)
+            if self._stopping.is_set():
+                return Outcome(again=lease.now())
+        if job.kind == "dependents":
+            return Outcome()
+        self._records.forget_unswept(claim)
+        return Outcome(again=lease.now() + ROUND)
+
+    def _list_places(self, lease: Lease) -> Outcome:
+        job = lease.claim.job
+        installation = int(job.account)
+        found = self._app.places(installation, self._traffic(job.account))
+        places = [place for place in found if self._settings.account_for(place, installation)]
+        sweeps = (Job("sweep", job.account, place) for place in places)
+        self._store.adopt(sweeps, lease.claim.delivery)
+        is_tidy = self._store.drop(job.account, keep=[job.place, *places])
+        return Outcome(again=lease.now() + (ROUND if is_tidy else _SOON))
+
+    def _list_installations(self, lease: Lease) -> Outcome:
+        # Taken first, so that an installation which arrives meanwhile is not thought gone.
+        known = set(filter(str.isdecimal, self._store.accounts()))
+        found = self._app.installations(self._traffic(lease.claim.job.account))
+        self._store.adopt(map(jobs.list_places, found), lease.claim.delivery)
+        dropped = [self._store.drop(account) for account in known - set(map(str, found))]
+        return Outcome(again=lease.now() + (ROUND if all(dropped) else _SOON))
+
+    def _auditor(self, lease: Lease) -> Auditor:
+        return Auditor(self._connect(lease.claim.job), self._settings.fallback, clock=lease)
+
+    def _connect(self, job: Job) -> Tracker:
+        traffic = self._traffic(job.account)
+        if job.account == "ado":
+            return ado.connect(job.place, self._settings.env, traffic)
+        if job.account == "github":
+            return github.connect(job.place, self._settings.env, traffic)
+        return self._app.connect(job.place, int(job.account), traffic)
+
+    def _traffic(self, account: str) -> FencedTraffic:
+        # No thread waits for a limit: the job goes back in line, and others use the thread.
+        count = partial(self._metrics.count_request, account)
+        fresh = FencedTraffic(self._settings.env, patience=0, on_response=count)
+        return self._traffic_of.setdefault(account, fresh)
+
+    @property
+    def _app(self) -> App:
+        if not self._settings.app:
+            raise ConfigError("This worker lacks the GitHub App's settings, which others have.")
+        return self._settings.app
+
+
+def _batches(results: Iterator[Plan | Failure]) -> Iterator[list[Plan | Failure]]:
+    while batch := list(islice(results, _STORED_AT_ONCE)):
+        yield batch

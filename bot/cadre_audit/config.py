@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -12,6 +12,8 @@ from cadre_audit.quoting import printable, quote
 
 REPOSITORY_PATH = ".github/cadre-audit.yml"
 MAX_BYTES = 64 * 1024
+_RuleLevel = Literal["error", "warning", "note", "off"]
+_WhenToComment = Literal["always", "on-findings", "never"]
 
 
 class GrantPolicy(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
@@ -27,14 +29,14 @@ class Config(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
     """Settings for cadre-audit."""
 
     rules: Annotated[
-        dict[str, Literal["error", "warning", "note", "off"]],
+        dict[str, _RuleLevel],
         Meta(description="The level of a rule, by its id."),
     ] = {}
     trusted: Annotated[
         tuple[str, ...], Meta(description="Who may edit an orchestrator besides its owner.")
     ] = ()
     comment: Annotated[
-        Literal["always", "on-findings", "never"],
+        _WhenToComment,
         Meta(description="When an orchestrator carries the audit comment."),
     ] = "always"
     enforce: Annotated[
@@ -69,7 +71,12 @@ def parse(text: str | bytes, source: str, rule_ids: Collection[str]) -> Config:
             settings["grants"] = _known_keys(settings["grants"], _keys_of(GrantPolicy), "key")
         # YAML reads a bare `off` as false.
         rules = _known_keys(settings.get("rules"), rule_ids, "rule")
-        settings["rules"] = {key: "off" if to is False else to for key, to in rules.items()}
+        settings["rules"] = levels = {
+            key: "off" if to is False else to for key, to in rules.items()
+        }
+        for key, level in levels.items():
+            _require(f"rules.{key}", level, get_args(_RuleLevel))
+        _require("comment", settings.get("comment", "always"), get_args(_WhenToComment))
         return msgspec.convert(settings, Config)
     except ValueError as error:
         raise ConfigError(f"{source}: {printable(str(error), 300).replace('`$.', '`')}") from None
@@ -79,6 +86,12 @@ def nearest(word: str, known: Collection[str]) -> str:
     import difflib
 
     return difflib.get_close_matches(word[:60].lower(), known, n=1, cutoff=0)[0]
+
+
+def _require(key: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        *others, last = map(quote, choices)
+        raise ValueError(f"`{key}` must be {', '.join(others)} or {last}.")
 
 
 def _keys_of(struct: type[Struct]) -> list[str]:
@@ -124,5 +137,7 @@ def _load_yaml(text: str | bytes) -> object:
         raise ValueError(f"{line}not valid YAML: {error.problem}.") from None
     except yaml.YAMLError:
         raise ValueError("not text that YAML can read; save it as UTF-8.") from None
+    except (LookupError, AttributeError):
+        raise ValueError("not valid YAML: a value does not fit its `!!` tag.") from None
     except RecursionError:
         raise ValueError("nested too deeply.") from None

@@ -14,11 +14,13 @@ _ITEM = r"wit/workitems/(\d+)"
 _COLLECTION_ROUTES = {
     "GET connectiondata": "connection_data",
     "GET projects/([^/]+)": "project",
+    r"GET permissions/83e28ad4-[\w-]+/32": "may_edit",
     "GET hooks/subscriptions": "subscriptions",
     "POST hooks/subscriptions": "subscribe",
     "PUT hooks/subscriptions/([^/]+)": "subscribe",
 }
 _PROJECT_ROUTES = {
+    "GET wit/classificationnodes/areas": "root_area",
     "GET wit/tags": "tags",
     "GET wit/workitemtypes": "types",
     "GET wit/workitemtypes/([^/]+)/states": "states",
@@ -122,6 +124,13 @@ class Api:
             message = f"TF200016: The following project does not exist: {unquote(name)}."
             raise Rejected(404, "ProjectDoesNotExistWithNameException", message)
         return {"id": guid("project"), "name": self.ado.place.name, "state": "wellFormed"}
+
+    def root_area(self, request):
+        return {"id": 1, "identifier": guid("area"), "name": self.ado.place.name}
+
+    def may_edit(self, request):
+        is_ours = request.query["tokens"] == f"vstfs:///Classification/Node/{guid('area')}"
+        return _listing([is_ours and request.login not in self.ado.readers])
 
     def subscriptions(self, request):
         return _listing(list(self.ado.subscriptions.values()))

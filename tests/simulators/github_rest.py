@@ -75,7 +75,9 @@ def _check_label_name(name):
 
 
 def _get_repository(hub, request, login):
-    return Response(body=payloads.repository(hub))
+    is_person = not login.endswith("[bot]")
+    rights = {"pull": is_person, "push": is_person and hub.permissions.get("issues") == "write"}
+    return Response(body={**payloads.repository(hub), "permissions": rights})
 
 
 def _get_issue(hub, request, login, number):

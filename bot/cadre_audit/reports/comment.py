@@ -84,8 +84,8 @@ def _verdict(report: Report, out: markup.Markdown) -> str:
 
 
 def _cells(grant: Grant, report: Report) -> list[str]:
-    doubts = {f.rule for f in report.findings if f.level == "error" and grant.row in f.rows}
-    row = f"{grant.row} ({', '.join(sorted(doubts))})" if doubts else str(grant.row)
+    doubts = ", ".join(wording.doubts(report, grant))
+    row = f"{grant.row} ({doubts})" if doubts else str(grant.row)
     return [
         row,
         *(quote(cell, 80) for cell in (grant.action, grant.where, grant.scope, grant.when)),

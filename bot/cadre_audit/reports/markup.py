@@ -18,7 +18,7 @@ class Markdown:
         return f"**{words}**"
 
     def link(self, label: str, url: str | None) -> str:
-        return f"[{label}]({_safe(url)})" if _is_web(url) else label
+        return f"[{label}]({_safe(url)})" if is_web(url) else label
 
     def mention(self, peer: Peer) -> str:
         login = peer.owner or ""
@@ -60,7 +60,7 @@ class Html(Markdown):
         return f"<b>{words}</b>"
 
     def link(self, label: str, url: str | None) -> str:
-        return f'<a href="{html.escape(_safe(url))}">{label}</a>' if _is_web(url) else label
+        return f'<a href="{html.escape(_safe(url))}">{label}</a>' if is_web(url) else label
 
     def mention(self, peer: Peer) -> str:
         if not peer.mention:
@@ -107,7 +107,7 @@ def finding_entry(finding: Finding, tracker: TrackerKind, out: Markdown) -> str:
     )
 
 
-def _is_web(url: str | None) -> bool:
+def is_web(url: str | None) -> bool:
     return bool(url and url.startswith(("https://", "http://")))
 
 

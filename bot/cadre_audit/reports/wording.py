@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from cadre_audit import labels
-from cadre_audit.model import DeleteComment, EditComment, Failure, PostComment, Report, Write
+from cadre_audit.model import DeleteComment, EditComment, Failure, Grant, PostComment, Report, Write
 from cadre_audit.quoting import counted, listing, printable, quote
 from cadre_audit.results import Results
 
@@ -44,6 +44,11 @@ def failure(failed: Failure) -> str:
 def writes(report: Report, applied: bool) -> str:
     steps = [step for write in report.writes for step in _steps(write)]
     return f"{'Done' if applied else 'Would do'}: {'; '.join(steps)}." if steps else ""
+
+
+def doubts(report: Report, grant: Grant) -> list[str]:
+    """The rules that fail on a row which cadre honours all the same."""
+    return sorted({f.rule for f in report.findings if f.level == "error" and grant.row in f.rows})
 
 
 def age(moment: datetime, now: datetime) -> str:

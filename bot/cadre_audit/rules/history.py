@@ -48,7 +48,7 @@ def ledger_forged(case: Case) -> Iterator[Hit]:
     for origin, rows in _blamed(case, owners_rows, lambda origin: origin.forged).items():
         editor, edit = who(origin.revision.editor), _edit(origin.revision)
         deed = (
-            f"Erased revisions hide who wrote {_named(case, rows)}, and it may be {editor}, in {edit}"
+            f"Erased revisions hide who wrote {_named(case, rows)}: maybe {editor}, in {edit}"
             if origin.across_erased
             else f"It was {editor} who wrote {_named(case, rows)} in the owner's name, in {edit}"
         )

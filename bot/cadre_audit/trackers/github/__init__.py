@@ -11,6 +11,8 @@ from cadre_audit.trackers.github.tracker import GitHubTracker
 from cadre_audit.trackers.protocol import Tracker
 from cadre_audit.trackers.traffic import Traffic
 
+__all__ = ["Client", "connect", "token_client"]
+
 
 def connect(place: Place, env: Mapping[str, str], traffic: Traffic) -> Tracker:
     return GitHubTracker(place, token_client(env, traffic))

@@ -1,0 +1,113 @@
+"""The receiver's checks: `doctor` prints them, and `serve` logs them as it starts."""
+
+import logging
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from msgspec import Struct
+from sqlalchemy import select
+
+from cadre_audit.quoting import counted, listing
+from cadre_audit.server.database import SETTING, Database
+from cadre_audit.server.logs import log
+from cadre_audit.server.settings import ADO_SECRET, GITHUB_SECRET, TARGETS, Settings
+from cadre_audit.setup import diagnosis
+from cadre_audit.setup.diagnosis import Check, guarded
+from cadre_audit.setup.github_app import EVENTS, PERMISSIONS
+from cadre_audit.trackers.github.app import ID_SETTING, KEY_SETTING, App
+from cadre_audit.trackers.traffic import Traffic
+
+# The sweep reports on every repository, so a sample shows whether an installation works.
+_REPOSITORIES_PER_INSTALLATION = 5
+
+
+def checks(settings: Settings) -> Iterator[Check]:
+    yield from guarded("hooks", _hooks(settings), "")
+    yield from guarded("database", _database(settings), f"Check {SETTING}, and that it is up.")
+    if settings.app:
+        fix = f"Check {ID_SETTING} and {KEY_SETTING}."
+        yield from guarded("GitHub App", _app(settings, settings.app), fix)
+    for place in settings.targets.values():
+        if place.tracker == "ado" or not settings.app:
+            yield from diagnosis.of_token(place, settings.env, hooked=bool(settings.ado_secret))
+
+
+def log_faults(settings: Settings) -> None:
+    faults = [check for check in checks(settings) if check.outcome == "fault"]
+    for fault in faults:
+        log("set-up fault", logging.ERROR, subject=fault.subject, error=fault.found, fix=fault.fix)
+    log("set-up checked", faults=len(faults))
+
+
+def _hooks(settings: Settings) -> Iterator[Check]:
+    settings.require_a_hook()
+    settings.require_targets()
+    for tracker, name, secret, is_wanted in (
+        (
+            "github",
+            GITHUB_SECRET,
+            settings.github_secret,
+            settings.app or settings.listed("github"),
+        ),
+        ("ado", ADO_SECRET, settings.ado_secret, settings.listed("ado")),
+    ):
+        path = f"/hooks/{tracker}"
+        if secret and is_wanted:
+            yield Check("ok", path, "It is on.")
+        elif secret:
+            yield Check(
+                "fault", path, "It would ignore every event.", f"List its places in {TARGETS}."
+            )
+        elif is_wanted:
+            yield Check(
+                "fault", path, "It is off, so only the hourly sweep audits.", f"Set {name}."
+            )
+
+
+def _database(settings: Settings) -> Iterator[Check]:
+    url = settings.database_url
+    if url.drivername == "sqlite":
+        file = Path(url.database or "")
+        if not all(os.access(path, os.W_OK) for path in [file.parent] + [file] * file.exists()):
+            yield Check("fault", "database", f"{file} cannot be written.", f"Check {SETTING}.")
+            return
+        if not file.exists():
+            yield Check("ok", "database", f"{file} will be created.")
+            return
+    database = Database(url)
+    try:
+        database.run(select(1))
+    finally:
+        database.close()
+    yield Check("ok", "database", "It answers.")
+
+
+class _Registration(Struct, frozen=True):
+    html_url: str
+    permissions: dict[str, str] = {}
+    events: tuple[str, ...] = ()
+
+
+def _app(settings: Settings, app: App) -> Iterator[Check]:
+    traffic = Traffic(settings.env, patience=0)
+    found = app.client(traffic).read("/app", _Registration)
+    lacking = [
+        f"the permission `{name}: {level}`"
+        for name, level in PERMISSIONS.items()
+        if found.permissions.get(name) not in (level, "write")
+    ] + [f"the event `{event}`" for event in EVENTS if event not in found.events]
+    if lacking:
+        fix = "Add that under the App's Permissions & events, and accept it in each installation."
+        yield Check("fault", "GitHub App", f"It lacks {listing(lacking, 6)}.", fix)
+    else:
+        yield Check("ok", "GitHub App", "It has the permissions and events that it needs.")
+    if not (installations := app.installations(traffic)):
+        yield Check("fault", "GitHub App", "It is installed nowhere.", f"See {found.html_url}.")
+    for number in installations:
+        places = [p for p in app.places(number, traffic) if settings.account_for(p, number)]
+        yield Check("ok", f"installation {number}", f"{counted(len(places), 'place')} to audit.")
+        for place in places[:_REPOSITORIES_PER_INSTALLATION]:
+            access = diagnosis.of_access(partial(app.connect, place, number, traffic))
+            yield from guarded(place.target(), access, "Accept the App's permissions there.")

@@ -1,0 +1,148 @@
+"""Checks of a set-up, each with its fix. None of them writes anything."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote as percent_encode
+
+from msgspec import Struct
+
+from cadre_audit import config
+from cadre_audit.errors import AuditError, ConfigError, RateLimited, Refused, Unavailable
+from cadre_audit.events.ado import EVENT_TYPES
+from cadre_audit.model import Place
+from cadre_audit.quoting import counted, listing, quote, who
+from cadre_audit.rules import RULES
+from cadre_audit.setup import templates
+from cadre_audit.setup.subscriptions import Subscriptions
+from cadre_audit.trackers import ado, github
+from cadre_audit.trackers.ado.wire import Listing
+from cadre_audit.trackers.protocol import Tracker
+from cadre_audit.trackers.traffic import Traffic
+
+_TOKEN_FIX = {
+    "github": "Check the name, and use a token that may write issues and read contents.",
+    "ado": "Check the address and the name, and use a token with Work Items (read and write).",
+}
+# ADO's namespace for area paths, and its bit for "Edit work items in this node".
+_MAY_EDIT_ITEMS = "_apis/permissions/83e28ad4-2d72-4ceb-97b0-c7726d5502c3/32"
+
+
+class Check(Struct, frozen=True):
+    outcome: Literal["ok", "fault", "unsure"]
+    subject: str
+    found: str
+    fix: str = ""
+
+
+def guarded(subject: str, checks: Iterable[Check], fix: str) -> Iterator[Check]:
+    """The checks, up to an error, which becomes the last of them."""
+    try:
+        yield from checks
+    except (Unavailable, RateLimited) as error:
+        yield Check("fault", subject, str(error), "Check the address and the network, or wait.")
+    except AuditError as error:
+        # Such a message is an instruction already.
+        yield Check("fault", subject, str(error), "" if isinstance(error, ConfigError) else fix)
+
+
+def of_token(place: Place, env: Mapping[str, str], *, hooked: bool = False) -> Iterator[Check]:
+    """`hooked` says that a receiver expects this place's events."""
+
+    def checks() -> Iterator[Check]:
+        traffic = Traffic(env, patience=0)
+        adapter = github if place.tracker == "github" else ado
+        yield from of_access(lambda: adapter.connect(place, env, traffic))
+        if place.tracker == "github":
+            yield _github_rights(place, github.token_client(env, traffic))
+            return
+        client = ado.Client(env, traffic)
+        yield _ado_rights(place, client)
+        yield from _subscriptions(place, client, hooked)
+
+    return guarded(place.target(), checks(), _TOKEN_FIX[place.tracker])
+
+
+def of_access(connect: Callable[[], Tracker]) -> Iterator[Check]:
+    tracker = connect()
+    context, _ = tracker.survey([])
+    subject, peers = tracker.place.target(), counted(len(context.roster.peers), "orchestrator")
+    yield Check("ok", subject, f"{who(context.identity)} can read it, and finds {peers}.")
+    if context.config_text is not None:
+        try:
+            config.parse(context.config_text, config.REPOSITORY_PATH, RULES)
+            yield Check("ok", subject, f"{config.REPOSITORY_PATH} is valid.")
+        except ConfigError as error:
+            yield Check("fault", subject, str(error), "Correct it on the default branch.")
+
+
+def of_scheduler(place: Place, root: Path) -> Check:
+    name = templates.FILES[place.tracker][1]
+    if not (root / name).is_file():
+        return Check("unsure", name, "It is absent.", "Unless a receiver audits here, run `init`.")
+    if templates.UNPINNED.encode() in (root / name).read_bytes():
+        fix = f"Replace {templates.UNPINNED} with the repository and commit of your copy."
+        return Check("fault", name, "It names no source of cadre-audit.", fix)
+    return Check("ok", name, "It is there.")
+
+
+class _Repository(Struct, frozen=True):
+    archived: bool = False
+    permissions: dict[str, bool] = {}
+
+
+def _github_rights(place: Place, client: github.Client) -> Check:
+    subject, repository = place.target(), client.read(f"/repos/{place.name}", _Repository)
+    if repository.archived:
+        return Check("fault", subject, "It is archived, so nothing is written.", "Unarchive it.")
+    if repository.permissions.get("push"):
+        return Check("ok", subject, "The account may write comments and labels.")
+    if repository.permissions.get("pull"):
+        return Check("fault", subject, "The account may not create labels.", "Give it Write.")
+    found = "GitHub does not say whether this token may write."
+    return Check("unsure", subject, found, "It needs `issues: write`.")
+
+
+class _Area(Struct, frozen=True):
+    identifier: str
+
+
+def _ado_rights(place: Place, client: ado.Client) -> Check:
+    subject, fix = place.target(), "It needs `Edit work items in this node` on the area path."
+    try:
+        areas = f"{percent_encode(place.name, safe='')}/_apis/wit/classificationnodes/Areas"
+        node = f"vstfs:///Classification/Node/{client.read(areas, _Area).identifier}"
+        allowed = all(client.read(_MAY_EDIT_ITEMS, Listing[bool], {"tokens": node}).value)
+    except Refused:
+        return Check("unsure", subject, "The token may not ask for its own rights.", fix)
+    if allowed:
+        return Check("ok", subject, "The account may edit work items.")
+    return Check("fault", subject, "The account may not edit the project's work items.", fix)
+
+
+def _subscriptions(place: Place, client: ado.Client, hooked: bool) -> Iterator[Check]:
+    subject, init = place.target(), f"Run `cadre-audit init {place.target()} --receiver URL`."
+    try:
+        found = Subscriptions(client, place.name).existing()
+    except Refused:
+        fix = "Run doctor with a project administrator's token."
+        yield Check("unsure", subject, "The token may not list service hooks.", fix)
+        return
+    faults = []
+    if (found or hooked) and (absent := set(EVENT_TYPES) - {each.event_type for each in found}):
+        message = f"This token sees no subscription to {listing(sorted(absent))}."
+        faults.append(Check("fault", subject, message, init))
+    for each in found:
+        name = f"The subscription to {each.event_type}"
+        if each.status == "onProbation":
+            fix = "Make the receiver answer it with 200, then re-enable it under Service hooks."
+            faults.append(Check("fault", subject, f"{name} is on probation and loses events.", fix))
+        elif each.status != "enabled":
+            fix = "Enable it under Project settings, Service hooks."
+            faults.append(Check("fault", subject, f"{name} is {quote(each.status)}.", fix))
+        elif (each.consumer_inputs.get("resourceDetailsToSend") or "all").lower() != "all":
+            fix = "Set its Resource details to send to All."
+            faults.append(Check("fault", subject, f"{name} does not name the project.", fix))
+    yield from faults
+    if found and not faults:
+        yield Check("ok", subject, f"All {len(found)} subscriptions are enabled.")

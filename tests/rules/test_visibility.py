@@ -133,6 +133,7 @@ def test_a_bom_crlf_and_trailing_spaces_change_nothing(purpose):
     "ledger",
     [
         f"Grants so far:\n{HEAD}{MERGE}\n\nAsk before adding one.",
+        f"  1. a\n    - b\n\n{HEAD}{MERGE}",
         f"### In force\n{HEAD}{MERGE}",
         f"{HEAD}  {MERGE[:-1]}\n| | | | | |",
         HEAD.partition("\n")[0],
@@ -188,11 +189,17 @@ def test_a_row_out_of_view_is_one_error(tracker, wrapped, cause, grant):
         "x\r<!--",
         "<!-- | a\n-|-",
         "[a]: b\n    <details>\n\n[a]",
+        "  1. a\n    <details>",
+        ">a\n\t><pre>",
+        ">>a\n    <details>",
+        "[a]: u\n---\n    <details>",
+        "a\n    b\n-|\n<x>",
         "<!x <details>",
         "<search <details>",
         "http://a.b/`<details>`",
         "x <!-- -- <details> -->",
         "<details>\n\n<source\n</details>",
+        "<template>\n\nx</template>",
     ],
 )
 def test_markup_left_open_above_hides_every_row(tracker, purpose):
@@ -309,6 +316,7 @@ def test_cells_that_the_table_splits_otherwise(tracker, line):
         (f"{HEAD}{MERGE}\n\n{DEPLOY}\n{DEPLOY}", (2, 3)),
         (f"{HEAD}{MERGE}\n    {DEPLOY}", (2,)),
         (f"{HEAD.splitlines()[0]}\n{MERGE}", (1,)),
+        (f"a\n:-:|-\n{HEAD}{MERGE}", (1,)),
         (f"- a list\n{HEAD}{MERGE}", (1,)),
     ],
 )

@@ -11,7 +11,14 @@ _MOST_STEPS = 400_000
 
 def new_env(text: str) -> EnvType:
     """Honest text takes well under one step for each character."""
-    return {"steps": min(2_000 + 2 * len(text), _MOST_STEPS), "references": {}, "footnotes": set()}
+    steps = min(2_000 + 2 * len(text), _MOST_STEPS)
+    return {
+        "steps": steps,
+        "references": {},
+        "footnotes": set(),  # the labels that are defined
+        "indents": [],  # of the containers that are open
+        "doubts": [],  # lines from which GitHub may find other blocks
+    }
 
 
 def spend(env: EnvType, steps: int = 1, depth: int = 0) -> None:

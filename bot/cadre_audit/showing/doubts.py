@@ -1,6 +1,7 @@
 """Markup that Markdown parsers read differently, where the difference could hide something."""
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 
 from markdown_it.token import Token
@@ -18,13 +19,12 @@ _BARE_ADDRESS = r"://|www\."
 _LONGEST_CODE_MARK = 80
 
 
-def odd_space_by_markup(source: str) -> int | None:
-    """The index of the first line with markup and a control that only some take for space."""
+def odd_spaces_by_markup(source: str) -> Iterator[int]:
+    """The index of each line with markup and a control that only some take for space."""
     if re.search(_ODD_SPACE, source):
         for index, line in enumerate(source.split("\n")):
             if re.search(_ODD_SPACE, line) and re.search(_BLOCK_MARKUP, line):
-                return index
-    return None
+                yield index
 
 
 def may_be_live(content: str, tokens: list[Token]) -> bool:

@@ -72,6 +72,8 @@ class Elements:
     def end_block(self) -> None:
         """A Markdown block's end closes what was opened in it, unless a tag ended it early."""
         mark, lasting = self._blocks.pop(), []
+        if self._last_block > mark and self._any_open(names.WALLS, after=mark):
+            self._blocks[0] = mark  # its own end tag is lost, so it stays open
         while self._last_block < mark and self._stack and self._stack[-1].order > mark:
             element = self._stack.pop()
             if element.name in names.LASTING and not element.closed:
@@ -183,13 +185,16 @@ class Elements:
         if not self._open[name]:
             return
         element = self._open[name][-1]
-        if name not in names.BLOCKS and element.order < self._blocks[-1]:
+        # Parsers from before <template> take it for an inline element.
+        inline = name not in names.BLOCKS or name == "template"
+        if inline and element.order < self._blocks[-1]:
             return
-        walls = names.WALLS if name in names.BLOCKS else names.BLOCKS
-        if element is self._top or not any(
-            self._open[wall] and self._open[wall][-1].order > element.order for wall in walls
-        ):
+        walls = names.BLOCKS if inline else names.WALLS
+        if element is self._top or not self._any_open(walls, after=element.order):
             self._close(element)
+
+    def _any_open(self, among: frozenset[str], *, after: int) -> bool:
+        return any(self._open[name] and self._open[name][-1].order > after for name in among)
 
     def _push(self, name: str, paint: styles.Paint, *, hides: bool, strikes: bool) -> None:
         self._count += 1

@@ -26,6 +26,18 @@ def _cells(line: str) -> tuple[str, ...]:
     return tuple([cell.strip(" \t") for cell in (cells if cells[-1] else cells[:-1])])
 
 
+def _is_delimiter(line: str) -> bool:
+    return bool(_DELIMITER_ROW.fullmatch(line) and line.strip("-"))
+
+
+def _doubt(state: StateBlock, line: int) -> None:
+    state.env["doubts"].append(line)
+
+
+def _is_lazy(state: StateBlock, line: int) -> bool:
+    return state.is_code_block(line) or state.sCount[line] < 0
+
+
 def _starts_block(state: StateBlock, line: int, end: int, after: str) -> bool:
     outer, state.parentType = state.parentType, after
     rules = state.md.block.ruler.getRules("paragraph" if after == "paragraph" else "blockquote")
@@ -34,13 +46,30 @@ def _starts_block(state: StateBlock, line: int, end: int, after: str) -> bool:
     return found
 
 
+def lazy_line(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A line too shallow for its list item, yet four deep in what holds it, opens no block."""
+    depth = state.sCount[start]
+    if silent and state.parentType != "table" and 4 <= depth < state.blkIndent:
+        holder = next(indent for indent in reversed(state.env["indents"]) if indent <= depth)
+        if depth - holder >= 4:
+            state.sCount[start] = state.blkIndent + 4  # which every other rule leaves alone
+    return False
+
+
 def table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """One token with each row's cells as written: none is added and none is cut off."""
+    if (
+        silent
+        and start - 1 > state.line
+        and _is_lazy(state, start - 1)
+        and _is_delimiter(_line(state, start))
+    ):
+        _doubt(state, start)  # the line above may be a header, which no rule was asked about
     line = start + 1
     if line >= end or state.sCount[line] < state.blkIndent or state.is_code_block(line):
         return False
     delimiter = _line(state, line)
-    if not _DELIMITER_ROW.fullmatch(delimiter) or not delimiter.strip("-"):
+    if not _is_delimiter(delimiter):
         return False
     if _starts_block(state, line, end, "table") or state.env.get("no table") == state.line:
         return False
@@ -88,20 +117,39 @@ def html(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 def definitions(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """On GitHub link definitions open a paragraph, which the lines after them continue."""
-    if not rules_block.reference(state, start, end, silent):
+    if not _definition(state, start, end):
         return False
     while (line := state.line) < state.lineMax and not state.isEmpty(line):
-        lazy = state.is_code_block(line) or state.sCount[line] < 0
-        if not lazy and _starts_block(state, line, state.lineMax, "paragraph"):
+        if not _is_lazy(state, line) and _starts_block(state, line, state.lineMax, "paragraph"):
             break
         indent, state.sCount[line] = state.sCount[line], state.blkIndent
-        defined = rules_block.reference(state, line, end, False)
+        defined = _definition(state, line, end)
+        if not defined and not rules_block.lheading(state, line, end, False):
+            rules_block.paragraph(state, line, end, False)
         state.sCount[line] = indent
         if not defined:
-            return rules_block.lheading(state, line, end, False) or rules_block.paragraph(
-                state, line, end, False
-            )
+            break
     return True
+
+
+def _definition(state: StateBlock, start: int, end: int) -> bool:
+    if found := rules_block.reference(state, start, end, False):
+        # GitHub looks for an underline or a table before it looks for a definition.
+        for line in range(start + 1, min(state.line + 1, state.lineMax)):
+            if (text := _line(state, line)) and not text.strip("=-|: \t"):
+                _doubt(state, line)
+    return found
+
+
+def quote(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Inside a quote, markdown-it-py loses sight of how far a line is indented."""
+    found = rules_block.blockquote(state, start, end, silent)
+    if found and not silent:
+        for line in range(start + 1, min(state.line + 1, end)):
+            touches = not state.isEmpty(line) and not state.isEmpty(line - 1)
+            if touches and state.is_code_block(line) and not _line(state, line)[:1].isalnum():
+                _doubt(state, line)
+    return found
 
 
 def footnote(state: StateBlock, start: int, end: int, silent: bool) -> bool:

@@ -41,12 +41,13 @@ class _Blocks:
 
     def draw(self) -> None:
         tokens: list[Token] = []
-        doubt = doubts.odd_space_by_markup(self._source)
         parser().block.parse(self._source, parser(), self._env, tokens)
+        unsure = [*self._env["doubts"], *doubts.odd_spaces_by_markup(self._source)]
+        sure_until = min(unsure, default=len(self._lines))
         for token in tokens:
             if token.map and token.nesting >= 0:
                 self._move_to(token)
-                if doubt is not None and token.map[1] > doubt:
+                if token.map[1] > sure_until:
                     raise CannotTell("ambiguous")
             self._block(token)
         for label, cover in self._footnotes:

@@ -3,6 +3,7 @@
 from functools import cache
 
 from markdown_it import MarkdownIt, rules_inline
+from markdown_it.parser_block import ParserBlock
 from markdown_it.parser_inline import ParserInline
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
@@ -11,6 +12,13 @@ from cadre_audit.showing import github_blocks
 from cadre_audit.showing.budget import DEEPEST, spend
 
 _INTERRUPTS = ["paragraph", "reference", "blockquote", "list"]
+
+
+class _Blocks(ParserBlock):
+    def tokenize(self, state: StateBlock, startLine: int, endLine: int) -> None:  # noqa: N803
+        state.env["indents"].append(state.blkIndent)
+        super().tokenize(state, startLine, endLine)
+        state.env["indents"].pop()
 
 
 class _Inline(ParserInline):
@@ -36,12 +44,15 @@ class _Parser(MarkdownIt):
 def parser() -> MarkdownIt:
     options = {"inline_definitions": True, "store_labels": True, "maxNesting": DEEPEST + 10}
     md = _Parser("commonmark", options | {"strikethrough_single_tilde": True})
-    md.inline = _Inline()
+    md.block, md.inline = _Blocks(), _Inline()
     md.inline.ruler.before("text", "meter", _meter_inline)
     md.inline.ruler.at("newline", _newline)
     blocks = md.block.ruler
+    blocks.disable("table")
     blocks.before("code", "meter", _meter_block, {"alt": _INTERRUPTS})
+    blocks.after("meter", "lazy", github_blocks.lazy_line, {"alt": _INTERRUPTS[:3]})
     blocks.before("reference", "footnote", github_blocks.footnote, {"alt": _INTERRUPTS})
+    blocks.at("blockquote", github_blocks.quote, {"alt": _INTERRUPTS})
     blocks.at("reference", github_blocks.definitions)
     blocks.at("html_block", github_blocks.html, {"alt": _INTERRUPTS[:3]})
     # On GitHub every other block comes before a table.

@@ -194,6 +194,8 @@ def test_a_row_out_of_view_is_one_error(tracker, wrapped, cause, grant):
         ">>a\n    <details>",
         "[a]: u\n---\n    <details>",
         "a\n    b\n-|\n<x>",
+        "[a]: <details>\na | b\n-|-",
+        "<svg>\n<![CDATA[></svg>",
         "<!x <details>",
         "<search <details>",
         "http://a.b/`<details>`",

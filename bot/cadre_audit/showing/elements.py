@@ -109,6 +109,12 @@ class Elements:
         viewer, name = self._viewer, piece.value
         if piece.kind == "text":
             self.text(piece.value)
+        elif (
+            piece.kind == "comment"
+            and name.startswith("[CDATA[")
+            and self._any_open(names.FOREIGN, after=0)
+        ):
+            viewer.give_up("ambiguous", piece.value)
         elif piece.kind == "comment":
             viewer.hide("comment", piece.value)
         elif piece.kind == "unclosed":

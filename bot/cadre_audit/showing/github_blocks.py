@@ -129,6 +129,8 @@ def definitions(state: StateBlock, start: int, end: int, silent: bool) -> bool:
         state.sCount[line] = indent
         if not defined:
             break
+    if state.line < end and not state.isEmpty(state.line) and table(state, state.line, end, True):
+        _doubt(state, start)  # above a table, GitHub leaves them as text
     return True
 
 

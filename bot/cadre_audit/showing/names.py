@@ -22,6 +22,7 @@ UNDRAWN = _names(
     "audio bdo canvas datalist dialog iframe math meter noembed noframes noscript plaintext "
     "progress rp script select style svg template textarea title video xmp"
 )
+FOREIGN = _names("svg math")  # in these, CDATA runs past a `>`
 STRIKING = _names("s del strike")
 SHRINKING = _names("sub sup small")
 KNOWN = (BLOCKS | LASTING | EMPTY | STRIKING | SHRINKING) | _names(

@@ -1,13 +1,13 @@
-import threading
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import pytest
 
 from cadre_audit.config import Config
-from cadre_audit.server import settings, store
+from cadre_audit.server import settings
 from cadre_audit.server.receiver import Receiver
-from cadre_audit.server.worker import Worker
 from tests.server import databases
+from tests.simulators.ado import AdoSimulator
+from tests.simulators.github import GitHubSimulator
 
 
 @pytest.fixture(scope="session")
@@ -37,6 +37,16 @@ def stack():
 
 
 @pytest.fixture
+def hub(stack):
+    return stack.enter_context(GitHubSimulator())
+
+
+@pytest.fixture
+def ado(stack):
+    return stack.enter_context(AdoSimulator())
+
+
+@pytest.fixture
 def receiver_for(stack, tmp_path_factory, monkeypatch):
     """Makes a receiver in this process, with an empty queue."""
     monkeypatch.setenv("PROMETHEUS_MULTIPROC_DIR", "")  # so that it is taken out again
@@ -49,20 +59,3 @@ def receiver_for(stack, tmp_path_factory, monkeypatch):
         return receiver
 
     return make
-
-
-@pytest.fixture
-def short_leases(monkeypatch):
-    monkeypatch.setattr(store, "LEASE_SECONDS", 1.5)
-
-
-@contextmanager
-def working(receiver):
-    stop = threading.Event()
-    thread = threading.Thread(target=Worker(receiver).run, args=[lambda: not stop.is_set()])
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()

@@ -49,6 +49,7 @@ def serve(bind: Address, fallback: Config) -> None:
 
     settings = load(os.environ, fallback)
     settings.require_a_hook()
+    settings.require_targets()
     with _listening_on(bind):
         family = socket.AF_INET6 if ":" in bind[0] else socket.AF_INET
         listener = socket.create_server(bind, family=family, backlog=2048)
@@ -74,7 +75,9 @@ def worker(metrics: Address | None, fallback: Config) -> None:
     stop = Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
-    with _started(load(os.environ, fallback)) as receiver:
+    settings = load(os.environ, fallback)
+    settings.require_targets()
+    with _started(settings) as receiver:
         if metrics:
             with _listening_on(metrics):
                 start_http_server(metrics[1], metrics[0], receiver.metrics.registry)
@@ -89,7 +92,6 @@ def _started(settings: "Settings") -> Iterator["Receiver"]:
     from cadre_audit.server import logs, privileges
     from cadre_audit.server.receiver import Receiver
 
-    settings.require_targets()
     privileges.drop_root(os.environ)
     os.umask(0o077)  # a SQLite file holds reports on private items
     logs.configure(settings.secrets)

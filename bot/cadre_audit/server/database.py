@@ -20,6 +20,7 @@ _CONNECTIONS = 4
 _MIGRATION_LOCK = 0xCAD2E
 
 Values = Mapping[str, object]
+_Arguments = Values | Sequence[Values] | None
 
 
 class DatabaseDown(AuditError):
@@ -54,7 +55,12 @@ class Database:
         self._file = Path(url.database or "") if url.drivername == "sqlite" else None
         try:
             self._engine = create_engine(
-                url, pool_size=_CONNECTIONS, max_overflow=0, pool_timeout=_PATIENCE_SECONDS
+                url,
+                pool_size=_CONNECTIONS,
+                max_overflow=0,
+                pool_timeout=_PATIENCE_SECONDS,
+                # A machine that vanished between a statement and its commit would keep its locks.
+                isolation_level="SERIALIZABLE" if self._file else "AUTOCOMMIT",
             )
         except ImportError:
             raise ConfigError(
@@ -66,9 +72,7 @@ class Database:
     def insert(self) -> sqlite.Insert | postgresql.Insert:
         return sqlite.insert(jobs) if self._file else postgresql.insert(jobs)
 
-    def run(
-        self, statement: Executable, values: Values | Sequence[Values] = ()
-    ) -> Sequence[Row[Any]]:
+    def run(self, statement: Executable, values: _Arguments = None) -> Sequence[Row[Any]]:
         """One statement, committed. It must be safe to repeat."""
         with _faults_named():
             try:
@@ -79,7 +83,7 @@ class Database:
                     raise
                 return self._run(statement, values)
 
-    def _run(self, statement: Executable, values: Values | Sequence[Values]) -> Sequence[Row[Any]]:
+    def _run(self, statement: Executable, values: _Arguments) -> Sequence[Row[Any]]:
         with self._engine.begin() as connection:
             result = connection.execute(statement, values)
             return result.all() if result.returns_rows else []
@@ -106,7 +110,8 @@ class Database:
     def _alone(self) -> Iterator[Connection]:
         """A transaction that no other migration runs beside."""
         if not self._file:
-            with self._engine.begin() as connection:
+            engine = self._engine.execution_options(isolation_level="READ COMMITTED")
+            with engine.begin() as connection:
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
                 yield connection
             return

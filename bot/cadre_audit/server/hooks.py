@@ -13,7 +13,7 @@ import msgspec
 from flask import Blueprint, Response, request
 from msgspec import Struct
 from msgspec.structs import replace
-from werkzeug.exceptions import ClientDisconnected, RequestEntityTooLarge
+from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.wsgi import get_input_stream
 
 from cadre_audit.events import ado, github
@@ -78,7 +78,7 @@ def _view(
             return "unauthorized"
         except RequestEntityTooLarge:
             return "too-large"
-        except (ValueError, RecursionError, ClientDisconnected):
+        except (ValueError, RecursionError):
             return "malformed"
         receiver.store.request(delivery.jobs, delivery.id)
         return "queued" if delivery.jobs else "ignored"
@@ -143,7 +143,11 @@ def has_password(environ: WSGIEnvironment, password: bytes) -> bool:
 
 def _body(environ: WSGIEnvironment) -> bytes:
     # A chunked body is cut at the limit without a word, so the limit is one byte further.
-    body = get_input_stream(environ, max_content_length=MAX_BYTES + 1).read()
+    stream = get_input_stream(environ, max_content_length=MAX_BYTES + 1)
+    try:
+        body = stream.read()
+    except Exception:  # each server has errors of its own for a body that is cut or badly chunked
+        raise ValueError("The body cannot be read.") from None
     if len(body) > MAX_BYTES:
         raise RequestEntityTooLarge
     return body

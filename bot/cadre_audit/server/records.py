@@ -11,7 +11,7 @@ from cadre_audit.model import Place, Report
 from cadre_audit.server.database import Database
 from cadre_audit.server.jobs import Claim, Job, Record
 from cadre_audit.server.schema import NOW, jobs
-from cadre_audit.server.store import new_row, place_key, row, sooner
+from cadre_audit.server.store import in_order, new_row, place_key, row, sooner
 
 
 def encode(report: Report | None) -> bytes | None:
@@ -48,13 +48,16 @@ class Records:
     def keep_swept(self, sweep: Claim, reports: Iterable[Report]) -> None:
         """A report from after the sweep began stays, and so does a job that is waiting."""
         rows = [
-            new_row(Job("item", sweep.job.account, sweep.job.place, report.id))
-            | {"report": encode(report), "audited": sweep.at}
-            | {"due": report.look_again and report.look_again.timestamp()}
-            for report in sorted(reports, key=lambda report: report.id)
+            new_row(
+                Job("item", sweep.job.account, sweep.job.place, report.id),
+                report=encode(report),
+                audited=sweep.at,
+                due=report.look_again and report.look_again.timestamp(),
+            )
+            for report in reports
         ]
         if rows:
-            self._database.run(self._keep, rows)
+            self._database.run(self._keep, in_order(rows))
 
     def forget_unswept(self, sweep: Claim) -> None:
         """Drops what a whole sweep did not come across, unless a look at it is still owed."""

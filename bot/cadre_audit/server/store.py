@@ -6,17 +6,20 @@ when its lease ends. Each step is one statement, so a crash leaves nothing half 
 
 import secrets
 from collections.abc import Collection, Iterable
+from operator import itemgetter
 
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Double, and_, bindparam, case, func, select, tuple_
 
 from cadre_audit.model import Place
+from cadre_audit.server.batching import Batcher
 from cadre_audit.server.database import Database, Values
 from cadre_audit.server.jobs import RECURRING, Claim, Job
 from cadre_audit.server.schema import NOW, jobs
 
 SETTLE_SECONDS = 0.5
 LEASE_SECONDS = 15.0
+_MOST_REMEMBERED = 1000
 
 row = jobs.c
 _KEY = (row.place, row.kind, row.subject)
@@ -36,9 +39,15 @@ def place_key(place: Place) -> str:
     return place.target().lower()
 
 
-def new_row(job: Job) -> dict[str, object]:
+def new_row(job: Job, **columns: object) -> Values:
     key = {"place": place_key(job.place), "kind": job.kind, "subject": job.subject}
-    return key | {"tracker": job.place.tracker, "name": job.place.name, "account": job.account}
+    whose = {"tracker": job.place.tracker, "name": job.place.name, "account": job.account}
+    return key | whose | columns
+
+
+def in_order(rows: Iterable[Values]) -> list[Values]:
+    """One order for everyone, so that no two transactions wait for each other."""
+    return sorted(rows, key=itemgetter("place", "kind", "subject"))
 
 
 def _its(job: Job) -> dict[str, object]:
@@ -84,42 +93,50 @@ class Backlog(Struct, frozen=True):
 
 class Store:
     def __init__(self, database: Database) -> None:
-        self.database = database
+        self._database = database
+        self._requested: set[Job] = set()
         insert = database.insert().values(due=_SETTLED)
         new = insert.excluded
         due = sooner(row.due, new.due)
         update = {"due": due, "name": new.name, "account": new.account, "delivery": new.delivery}
-        self._request = insert.on_conflict_do_update(index_elements=_KEY, set_=update)
+        request = insert.on_conflict_do_update(index_elements=_KEY, set_=update)
+        self._requests = Batcher[Values](lambda rows: database.run(request, in_order(rows)))
         self._adopt = insert.on_conflict_do_update(
             index_elements=_KEY, set_=update, where=row.account != new.account
         )
 
     def request(self, wanted: Iterable[Job], delivery: str | None = None) -> None:
         """Once this returns, each job is sure to be started afresh."""
-        if rows := _rows((job for job in wanted if not self._is_waiting(job)), delivery):
-            self.database.run(self._request, rows)
+        if rows := [new_row(job, delivery=delivery) for job in wanted if not self._is_waiting(job)]:
+            self._requests.add(rows)
 
     def _is_waiting(self, job: Job) -> bool:
-        return any(each.account == job.account for each in self.database.run(_WAITING, _its(job)))
+        """A repeat may need no write. For a first request, asking would only add to the cost."""
+        if job not in self._requested:
+            if len(self._requested) >= _MOST_REMEMBERED:
+                self._requested.clear()
+            self._requested.add(job)
+            return False
+        return any(each.account == job.account for each in self._database.run(_WAITING, _its(job)))
 
     def adopt(self, wanted: Iterable[Job], delivery: str | None = None) -> None:
         """Requests those of the jobs that are new. The others keep their schedule."""
-        if rows := _rows(wanted, delivery):
-            self.database.run(self._adopt, rows)
+        if rows := [new_row(job, delivery=delivery) for job in wanted]:
+            self._database.run(self._adopt, in_order(rows))
 
     def request_recurring(self) -> None:
         hasten = jobs.update().values(due=sooner(row.due, _SETTLED))
-        self.database.run(hasten.where(row.kind.in_(RECURRING)))
+        self._database.run(hasten.where(row.kind.in_(RECURRING)))
 
     def seconds_to_next(self, passed_over: Collection[str] = ()) -> float | None:
         """Until a job is due, of any account but those passed over."""
-        found = self.database.run(_NEXT_DUE, {"passed_over": list(passed_over)})
+        found = self._database.run(_NEXT_DUE, {"passed_over": list(passed_over)})
         return found[0][0] if found else None
 
     def claim(self, passed_over: Collection[str] = ()) -> Claim | None:
         token = secrets.token_hex(8)
         values = {"passed_over": list(passed_over), "token": token, "seconds": LEASE_SECONDS}
-        for found in self.database.run(_CLAIM, values):
+        for found in self._database.run(_CLAIM, values):
             job = Job(found.kind, found.account, Place(found.tracker, found.name), found.subject)
             return Claim(job, token, found.now, found.failures, found.delivery)
         return None
@@ -127,34 +144,34 @@ class Store:
     def renew(self, claim: Claim) -> bool:
         """False when the job is no longer ours."""
         values = _its(claim.job) | {"token": claim.token, "seconds": LEASE_SECONDS}
-        return bool(self.database.run(_RENEW, values))
+        return bool(self._database.run(_RENEW, values))
 
     def release(self, claim: Claim, again: float | None, **columns: object) -> None:
         """Ends the lease and sets the columns, unless the job has been taken over."""
         values = _its(claim.job) | {"token": claim.token, "again": again}
-        self.database.run(_RELEASE, values | columns)
+        self._database.run(_RELEASE, values | columns)
 
     def recover(self) -> int:
         """Puts the jobs of dead workers back in line, and counts them."""
-        return len(self.database.run(_RECOVER))
+        return len(self._database.run(_RECOVER))
 
     def accounts(self) -> set[str]:
-        return {each.account for each in self.database.run(select(row.account).distinct())}
+        return {each.account for each in self._database.run(select(row.account).distinct())}
 
     def drop(self, account: str, keep: Iterable[Place] = ()) -> bool:
         """Forgets an account's other places. False when a job that is running had to stay."""
         theirs = select(row.place).where(row.account == account).distinct()
-        unwanted = {each.place for each in self.database.run(theirs)} - set(map(place_key, keep))
+        unwanted = {each.place for each in self._database.run(theirs)} - set(map(place_key, keep))
         for place in unwanted:
             idle = (row.place == place, row.account == account, row.lease.is_(None))
-            self.database.run(jobs.delete().where(*idle))
-        return not any(each.place in unwanted for each in self.database.run(theirs))
+            self._database.run(jobs.delete().where(*idle))
+        return not any(each.place in unwanted for each in self._database.run(theirs))
 
     def backlog(self) -> Backlog:
         def count(condition: ColumnElement[bool]) -> ColumnElement[int]:
             return select(func.count()).select_from(jobs).where(condition).scalar_subquery()
 
-        [found] = self.database.run(
+        [found] = self._database.run(
             select(
                 count(row.due <= _SETTLED),
                 count(row.lease_until.is_not(None)),
@@ -163,9 +180,3 @@ class Store:
             )
         )
         return Backlog(*(number or 0 for number in found))
-
-
-def _rows(wanted: Iterable[Job], delivery: str | None) -> list[Values]:
-    # One order for everyone, so that two transactions do not wait for each other.
-    in_order = sorted(wanted, key=lambda job: (place_key(job.place), job.kind, job.subject))
-    return [new_row(job) | {"delivery": delivery} for job in in_order]

@@ -48,7 +48,8 @@ class Worker:
                 for ended in [job for job in self._running if job.done()]:
                     del self._running[ended]
                     ended.result()  # a fault in the worker itself must not pass in silence
-                if not is_wanted():
+                if not is_wanted() and not self._stopping.is_set():
+                    log("worker stopping", jobs=len(self._running))
                     self._stopping.set()
                 if self._stopping.is_set() and not self._running:
                     break

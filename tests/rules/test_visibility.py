@@ -196,6 +196,7 @@ def test_a_row_out_of_view_is_one_error(tracker, wrapped, cause, grant):
         "a\n    b\n-|\n<x>",
         "[a]: <details>\na | b\n-|-",
         "<svg>\n<![CDATA[></svg>",
+        "-\n  \n    <details>",
         "<!x <details>",
         "<search <details>",
         "http://a.b/`<details>`",

@@ -154,6 +154,16 @@ def quote(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return found
 
 
+def items(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """On GitHub an empty item lives on through a blank line that is indented."""
+    found = rules_block.list_block(state, start, end, silent)
+    if found and not silent and state.tokens[-3].type == "list_item_open":
+        blank = (state.tokens[-3].map or [start])[0] + 1
+        if blank < end and state.isEmpty(blank) and state.sCount[blank] >= state.blkIndent + 2:
+            _doubt(state, blank - 1)
+    return found
+
+
 def footnote(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """A container like a list item, whose later lines are indented by four."""
     match = _FOOTNOTE.match(state.src, state.bMarks[start] + state.tShift[start])

@@ -53,6 +53,7 @@ def parser() -> MarkdownIt:
     blocks.after("meter", "lazy", github_blocks.lazy_line, {"alt": _INTERRUPTS[:3]})
     blocks.before("reference", "footnote", github_blocks.footnote, {"alt": _INTERRUPTS})
     blocks.at("blockquote", github_blocks.quote, {"alt": _INTERRUPTS})
+    blocks.at("list", github_blocks.items, {"alt": _INTERRUPTS[:3]})
     blocks.at("reference", github_blocks.definitions)
     blocks.at("html_block", github_blocks.html, {"alt": _INTERRUPTS[:3]})
     # On GitHub every other block comes before a table.

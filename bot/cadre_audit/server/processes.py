@@ -5,6 +5,7 @@ given time to drain.
 """
 
 import gc
+import os
 import socket
 from typing import Any
 
@@ -62,7 +63,10 @@ class Server(BaseApplication):  # type: ignore[misc]
             "bind": f"fd://{self._listener}",
             "workers": 3,
             "worker_class": _Process,
-            "threads": 8,  # with none, two slow clients would stop all deliveries
+            "threads": 8,  # without threads, two slow clients would stop all deliveries
+            # gunicorn's defaults date from its import, before root was dropped.
+            "user": os.geteuid(),
+            "group": os.getegid(),
             "pre_fork": _assign_role,
             "on_reload": _vacate_role,
             "logger_class": _IntoOurLog,

@@ -58,6 +58,7 @@ def _findings(case: Case, kind: Kind) -> tuple[Finding, ...]:
             line=hit.line,
             rows=hit.rows,
             url=hit.url,
+            fixable=hit.fixable,
             excerpt=excerpt(case, hit.line) if hit.line else None,
         )
         for rule in RULES.values()

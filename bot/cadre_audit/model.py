@@ -133,6 +133,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     rows: tuple[int, ...] = ()  # ledger row numbers
     url: str | None = None  # a comment or a revision
     excerpt: str | None = None  # the line at fault, safe to print
+    fixable: bool = False  # `cadre-audit fix` repairs it
 
 
 class PostComment(Struct, frozen=True, tag="post-comment", tag_field="write"):

@@ -56,7 +56,7 @@ def _unsound_rows(case: Case, holder: Holder | None) -> dict[Row, str]:
     reasons = {
         number: _UNSOUND[finding.rule]
         for finding in audit(case, "orchestrator").findings
-        if finding.rule in _UNSOUND
+        if finding.fixable and finding.rule in _UNSOUND
         for number in finding.rows
     }
     return {

@@ -6,14 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from cadre_audit.rules.visibility import hidden_rows
 from tests.builders import (
     FREE,
     HEADER,
     TRACKERS,
     ago,
     body,
-    case,
     checkpoint,
     comment,
     fired,
@@ -170,7 +168,6 @@ def test_a_row_out_of_view_is_one_error(tracker, wrapped, cause, grant):
     assert cause in finding.message
     assert "cadre-audit fix" in finding.fix
     assert item.body.split("\n")[finding.line - 1] == grant
-    assert hidden_rows(case(item)) == {2: False}
 
 
 @on_markdown
@@ -327,14 +324,12 @@ def test_a_row_outside_the_table_is_named_a_slip(tracker, ledger, slips):
     item = with_ledger(tracker, ledger)
     assert summary(item) == [("ledger-hidden", "error", slips)]
     assert "slip" in found(item)[0].message
-    assert hidden_rows(case(item)) == dict.fromkeys(slips, True)
 
 
 @on_markdown
 def test_each_cause_is_one_finding(tracker):
     item = with_ledger(tracker, f"{HEAD}\n{MERGE}\n<!--\n{DEPLOY}\n{DEPLOY}\n-->")
     assert [finding.rows for finding in found(item)] == [(1,), (2, 3)]
-    assert hidden_rows(case(item)) == {1: True, 2: False, 3: False}
 
 
 @on_markdown

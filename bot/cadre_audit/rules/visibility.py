@@ -59,15 +59,6 @@ def _sight(case: Case) -> Sight:
     return showing.look_at_body(body, case.tracker) if body.readable else Sight()
 
 
-def _hidden_rows(case: Case) -> dict[int, bool]:
-    return {row.number: cover.cause == "outside" for row, cover in case.derived(_sight).hidden}
-
-
-def hidden_rows(case: Case) -> dict[int, bool]:
-    """Each `ledger-hidden` row's number, and whether it shows in full, only outside the table."""
-    return case.derived(_hidden_rows)
-
-
 @rule(
     "ledger-hidden",
     "error",

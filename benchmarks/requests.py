@@ -1,0 +1,73 @@
+"""What an audit costs in API requests."""
+
+import time
+
+from benchmarks import inputs
+from benchmarks.inputs import at_least, at_most
+from tests.simulators.ado import AdoSimulator
+from tests.simulators.github import GitHubSimulator
+from tests.team import Team
+
+_SAMPLE = 50
+
+
+def _requests(team, work):
+    team.requests.clear()
+    work()
+    return len(team.requests)
+
+
+def one_orchestrator():
+    found = []
+    for size in (1, 10):
+        with GitHubSimulator() as hub, AdoSimulator() as ado:
+            team = Team(hub)
+            n = inputs.add_orchestrator(team, size=size)
+            team.apply(n)
+            for label, limit in (("unchanged", 1), ("after a new checkpoint", 2)):
+                auditor = team.auditor()
+                count = _requests(team, lambda: auditor.reconcile("1"))  # noqa: B023
+                found.append(at_most(f"GitHub requests, {label}, size {size}", count, limit))
+                team.delete_comment(n, team.comments(n)[0].id)
+                team.checkpoint(n)
+
+            team = Team(ado)
+            team.apply(inputs.add_orchestrator(team, size=size))
+            auditor = team.auditor()
+            auditor.check("1")  # identity and state tables are remembered
+            count = _requests(team, lambda: auditor.reconcile("1"))  # noqa: B023
+            found.append(at_most(f"ADO requests, unchanged, size {size}", count, 7))
+    return found
+
+
+def sweep():
+    return [line for count in (20, 200) for line in _sweep(count, count * 25)]
+
+
+def _sweep(orchestrators, tickets):
+    with GitHubSimulator() as hub:
+        team = Team(hub, days_ago=2)
+        for n in range(orchestrators):
+            inputs.add_orchestrator(team, f"O{n}")
+        for n in range(tickets):
+            team.ticket(f"O{n % orchestrators}")
+        list(team.auditor().sweep(apply=True))
+        hub.latency = 0.1
+
+        started = time.perf_counter()
+        count = _requests(team, lambda: list(team.auditor().sweep(apply=True)))
+        swept = time.perf_counter() - started
+
+        # All 5,200 one by one would take half an hour, so a random sample stands for them.
+        auditor, started = team.auditor(), time.perf_counter()
+        for n in inputs.chance.sample(sorted(hub.issues), _SAMPLE):
+            auditor.reconcile(str(n))
+        one_by_one = (time.perf_counter() - started) * len(hub.issues) / _SAMPLE
+    label = f"Sweep of {orchestrators} orchestrators and {tickets:,} tickets"
+    return [
+        at_most(f"{label}: requests", count, 100),
+        at_least(f"{label}: times faster than one by one", one_by_one / swept, 10),
+    ]
+
+
+MEASUREMENTS = [one_orchestrator, sweep]

@@ -8,27 +8,9 @@ from tests import builders
 
 SEED = int(os.environ.get("BENCH_SEED") or random.randrange(10**6))
 chance = random.Random(SEED)
-_WORDS = [
-    "merge",
-    "deploy",
-    "open",
-    "close",
-    "review",
-    "tag",
-    "the",
-    "of",
-    "release/2.x",
-    "café",
-    "🚀",
-    "`feat/*`",
-    "(staging)",
-    "#42",
-    "pull-requests",
-    "docs_site",
-    "50%",
-    "it's",
-    "https://example.com/plan",
-]
+_PLAIN = "merge deploy open close review tag the of pull-requests it's"
+_STYLED = "release/2.x café 🚀 `feat/*` (staging) #42 docs_site 50% https://example.com/plan"
+_WORDS = f"{_PLAIN} {_STYLED}".split()
 
 
 def at_most(label, value, limit):

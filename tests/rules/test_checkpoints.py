@@ -88,3 +88,8 @@ def test_order(tracker):
 def test_open_questions(tracker, question, expected):
     item = orchestrator(tracker, comments=[comment(checkpoint(tracker, question=question))])
     assert report(item).progress.questions == expected
+
+
+def test_no_break_spaces_are_named():
+    pasted = comment(GOOD.replace("for the", "for\xa0the"))
+    assert "no-break" in report(orchestrator(comments=[pasted])).findings[0].fix

@@ -28,6 +28,11 @@ class Hit(Struct, frozen=True):
     fixable: bool = False  # `cadre-audit fix` repairs it
 
 
+def spacing_hint(text: str) -> str:
+    """For a fix, where the text looks right and cadre disagrees."""
+    return " It has no-break spaces (U+00A0): type plain ones." if "\xa0" in text else ""
+
+
 def about_rows(
     rows: Sequence[Row],
     message: str,

@@ -11,7 +11,7 @@ from cadre_audit.quoting import listing, who
 from cadre_audit.reading import checkpoints
 from cadre_audit.reading.checkpoints import GRACE, MARKER, Checkpoint
 from cadre_audit.rules.case import Case
-from cadre_audit.rules.catalogue import REMOTE, Family, Hit
+from cadre_audit.rules.catalogue import REMOTE, Family, Hit, spacing_hint
 
 rule = Family("Checkpoints").rule
 
@@ -72,7 +72,7 @@ def checkpoint_form(case: Case) -> Iterator[Hit]:
                 comment,
                 f"cadre skips this checkpoint, because {fault}. "
                 "The agent would resume without these decisions.",
-                "Write it again as a new checkpoint, in form.",
+                "Write it again as a new checkpoint, in form." + spacing_hint(comment.text),
             )
 
 

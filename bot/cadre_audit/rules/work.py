@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from cadre_audit import labels
 from cadre_audit.quoting import counted, listing, quote
 from cadre_audit.rules.case import Case
-from cadre_audit.rules.catalogue import REMOTE, Family, Hit
+from cadre_audit.rules.catalogue import REMOTE, Family, Hit, spacing_hint
 from cadre_audit.rules.claims import claims, conflict
 
 rule = Family("Live work").rule
@@ -123,7 +123,7 @@ def ticket_form(case: Case) -> Iterator[Hit]:
     elif missing := [line for line, value in wanted.items() if not value]:
         yield Hit(
             f"The ticket has no line {', and no line '.join(missing)}. {effect}",
-            "Add what is missing, not indented, with keys in lower case.",
+            "Add what is missing, not indented, with keys in lower case." + spacing_hint(item.body),
             line=(not item.state and _line_of(case, "state:")) or 1,
         )
 

@@ -29,7 +29,6 @@ from tests.simulators.ado import AdoSimulator
 from tests.simulators.github import GitHubSimulator
 
 FAILURE_RATE = 0.1
-_SHUFFLED_AMONG = 100
 
 
 @dataclass
@@ -145,27 +144,31 @@ def run(database, *, items, deliveries, kills, seed, lease_seconds=store.LEASE_S
                 body = rig.broken_body if is_broken[host, n] else builders.body
                 host.edit(n, body=body(host.kind))
 
-        def busy(keys):
-            """Returns while an audit is under way, so that the harm that follows can hit one."""
+        def an_audit_begins_after(step, *arguments):
+            """So that the harm which follows can hit one."""
             began = len(watched.seen(folder, "began"))
-            edit(keys)
-            post.send(keep=min(_SHUFFLED_AMONG, len(keys)))
+            step(*arguments)
             rig.until(lambda: len(watched.seen(folder, "began")) > began, 120)
-            time.sleep(chance.uniform(0, 0.3))
 
         everyone = list(is_broken)
-        share = -(-(deliveries // 2 - 2 * items) // (kills + 1))
+        share = -(-(deliveries // 2 - 2 * items) // kills)
         for turn in range(kills):
             if turn == kills // 2:
                 fleet.stop_sweeping()
-            is_last = turn == kills - 1
-            busy(chance.choices(everyone, k=share) + (everyone if is_last else []))
-            fleet.kill_one(turn)
-            if turn == kills // 2:
-                busy(chance.choices(everyone, k=share))
+                edit(chance.choices(everyone, k=share))
+                an_audit_begins_after(post.send, share)
                 with database.down():
                     post.send()
                     time.sleep(outage)
+            if turn < kills - 1:
+                edit(chance.choices(everyone, k=share))
+                an_audit_begins_after(post.send, share)
+                time.sleep(chance.uniform(0, 0.3))
+            else:
+                # No late copy is left to make up for what the last kill loses.
+                edit(everyone)
+                an_audit_begins_after(post.flush)
+            fleet.kill_one(turn)
 
         def is_quiet():
             return post.flush() and fleet.members[0].is_idle() and post.flush()

@@ -189,6 +189,15 @@ def test_ados_recorded_payloads_and_test_button(door_with):
 
 
 @needs_data
+@pytest.mark.parametrize("version", ["1.0", "5.1-preview.3"])
+def test_a_recorded_update_of_an_orchestrator_is_queued(door, version):
+    event = json.loads((DATA / f"ado/hooks-recorded/workitem.updated.v{version}.json").read_bytes())
+    event["resource"]["revision"]["fields"] |= work_item_event()["resource"]["fields"]
+    assert door.deliver("workitem.updated", event) == 200
+    assert ("item", "ado", "Widgets", str(event["resource"]["workItemId"])) in door.queued()
+
+
+@needs_data
 def test_githubs_recorded_payloads(door_with, as_app):
     door = door_with(**as_app)
     files = sorted(DATA.glob("github-webhooks/*/*.json"))

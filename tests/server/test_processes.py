@@ -86,7 +86,8 @@ def test_a_database_that_is_down_gives_503_and_work_goes_on_after(cluster, hub):
         server.settle()
         n = add_orchestrator(hub, "Acme")
         with database.down():
-            assert server.send(*sent[-1])[0] == server.send("/readyz")[0] == 503
+            assert [server.send(*sent[-1])[0] for _ in range(3)] == [503] * 3
+            assert server.send("/readyz")[0] == 503
             assert (server.send("/healthz")[0], server.metric("database_up")) == (200, 0)
             until(lambda: server.logged("database down"))
         assert server.send(*sent[-1])[0] == server.send("/readyz")[0] == 200

@@ -239,7 +239,7 @@ def test_a_restart_between_two_statements_goes_unnoticed(receiver, queue, databa
     queue.request([item(1)])
     with database.down():
         pass
-    queue.request([item(2)])
+    queue.request([item(1), item(2)])
     assert queue.backlog().waiting == 2
 
 

@@ -2,12 +2,12 @@
 
 import fcntl
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Executable, Row, create_engine, event, exc, make_url
+from sqlalchemy import URL, Connection, Executable, Row, Select, create_engine, event, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 
 from cadre_audit.errors import AuditError, ConfigError
@@ -87,6 +87,22 @@ class Database:
         with self._engine.begin() as connection:
             result = connection.execute(statement, values)
             return result.all() if result.returns_rows else []
+
+    def probe(self, query: Select[Any]) -> Callable[[Values], bool]:
+        """Whether the query surely has a row. It goes straight to the driver, at a quarter of the
+        cost of `run`, and leaves any fault for the statement that follows a no to find."""
+        compiled, fault = query.compile(self._engine), self._engine.dialect.loaded_dbapi.Error
+        sql, constants, order = str(compiled), compiled.params, compiled.positiontup
+
+        def has_row(values: Values) -> bool:
+            named = {**constants, **values}
+            with suppress(fault, exc.TimeoutError), closing(self._engine.raw_connection()) as raw:
+                cursor = raw.cursor()
+                cursor.execute(sql, [named[name] for name in order] if order else named)
+                return bool(cursor.fetchall())
+            return False
+
+        return has_row
 
     def migrate(self) -> None:
         """Brings the schema up to date, however many processes try at once."""

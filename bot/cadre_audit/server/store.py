@@ -54,7 +54,7 @@ def _its(job: Job) -> dict[str, object]:
     return {"its_place": place_key(job.place), "its_kind": job.kind, "its_subject": job.subject}
 
 
-_WAITING = select(row.account).where(_IS_JOB, row.due <= _SETTLED)
+_WAITING = select(row.kind).where(_IS_JOB, row.account == bindparam("whose"), row.due <= _SETTLED)
 _IN_LINE = (
     select(*_KEY)
     .where(row.due.is_not(None), row.lease.is_(None))
@@ -95,6 +95,7 @@ class Store:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._requested: set[Job] = set()
+        self._finds_waiting = database.probe(_WAITING)
         insert = database.insert().values(due=_SETTLED)
         new = insert.excluded
         due = sooner(row.due, new.due)
@@ -117,7 +118,7 @@ class Store:
                 self._requested.clear()
             self._requested.add(job)
             return False
-        return any(each.account == job.account for each in self._database.run(_WAITING, _its(job)))
+        return self._finds_waiting(_its(job) | {"whose": job.account})
 
     def adopt(self, wanted: Iterable[Job], delivery: str | None = None) -> None:
         """Requests those of the jobs that are new. The others keep their schedule."""

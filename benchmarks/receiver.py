@@ -18,6 +18,7 @@ from contextlib import ExitStack, closing, contextmanager
 import psutil
 from msgspec.structs import replace
 
+from benchmarks.inputs import at_least, at_most
 from cadre_audit import trackers
 from cadre_audit.reconcile import Auditor
 from cadre_audit.server import store
@@ -30,14 +31,6 @@ from tests.server.databases import Sqlite
 from tests.simulators.github import GitHubSimulator
 
 CONNECTIONS = 16
-
-
-def _at_least(label, number, target):
-    return label, number, f"at least {target}", number >= target
-
-
-def _at_most(label, number, target):
-    return label, number, f"at most {target}", number <= target
 
 
 @contextmanager
@@ -111,7 +104,7 @@ def answer_rate(count=1500, rounds=5):
             raise RuntimeError("The store does not hold what was delivered.")
     label = "Deliveries a second, beside a route that does nothing: {}"
     return [
-        _at_least(label.format(kind), statistics.median(ratios[kind]), target)
+        at_least(label.format(kind), statistics.median(ratios[kind]), target)
         for kind, (target, _) in kinds.items()
     ]
 
@@ -141,7 +134,7 @@ def latency(rounds=9):
                 api = sum(end - start for _, start, end in calls if end <= done)
                 extras.append(1000 * (done - began - api - store.SETTLE_SECONDS))
     label = "Delivery to updated comment, beyond the settle delay and the API's time, in ms"
-    return [_at_most(label, statistics.median(extras), 100)]
+    return [at_most(label, statistics.median(extras), 100)]
 
 
 def _settled_orchestrators(hub, count):
@@ -177,8 +170,8 @@ def burst(deliveries=2000, items=50):
             raise RuntimeError("The items were to need no write.")
     label = f"A burst of {deliveries:,} deliveries on {items} items, beside inline audits: "
     return [
-        _at_least(label + "times sooner", inline_seconds / seconds, 4),
-        _at_least(label + "times fewer requests", inline_calls / calls, 10),
+        at_least(label + "times sooner", inline_seconds / seconds, 4),
+        at_least(label + "times fewer requests", inline_calls / calls, 10),
     ]
 
 
@@ -197,7 +190,7 @@ def memory(deliveries=100_000, items=50):
                 sizes.append(sum(each.memory_full_info().pss for each in family) / 1e6)
     return [
         ("Receiver memory (PSS) at its highest, in MB", max(sizes), "under 200", max(sizes) < 200),
-        _at_most(
+        at_most(
             f"Receiver memory after {deliveries:,} deliveries, beside a fifth of them",
             sizes[-1] / sizes[1],
             1.05,
@@ -238,7 +231,7 @@ def _store_cost(items):
 def stored_items(usual=5000):
     small, large = _store_cost(usual), _store_cost(10 * usual)
     return [
-        _at_most(f"Ten times the stored items: times the {what}", large[what] / small[what], 12)
+        at_most(f"Ten times the stored items: times the {what}", large[what] / small[what], 12)
         for what in small
     ]
 

@@ -5,7 +5,7 @@ pr: none
 schedules:
   - cron: "17 * * * *"
     displayName: Hourly audit
-    branches: {include: [main]}
+    branches: {include: [main, master]} # your default branch
     always: true
 
 parameters:

@@ -22,9 +22,10 @@ RULES_INTRODUCTION = """\
 An **error** fails the audit. A **warning** and a **note** do not. The [config](cli.md#config) can
 change a rule's level or turn it off. *Trusted* means the current owner and the logins under
 `trusted`. With no winning checkpoint, "since the winning checkpoint" starts at the latest
-assignment. A *stranger* is a GitHub commenter who is no owner, member or collaborator.
+assignment. A *stranger* is a GitHub commenter who is not trusted, nor an owner, member or
+collaborator. To a workflow's token, an organisation's private members can look like strangers.
 
-In each example the `-` text gives the finding shown, and the `+` text gives none. The tests run both.
+In each example the `-` text gives the finding shown, and the `+` text gives none. Tests run both.
 """
 
 

@@ -210,12 +210,15 @@ class TestLocal:
         folder = clone / ".cadre"
         (folder / "orchestrators/wide.md").write_text(local_file(name="Wide"), "utf-16")
         (folder / "orchestrators/folder.md").mkdir()
+        (folder / "orchestrators/blank.md").touch()
+        (folder / "orchestrators/notes.md").write_text("# Notes\n\n## Ideas\n")
         (folder / "orchestrators/.swap.md").write_text("ignored")
         (folder / "tickets/README.md").write_text("# Tickets")
         result = cli("check", "--format", "json")
         said = {item["id"]: [f["message"] for f in item["findings"]] for item in items(result)}
         assert (result.exit_code, said.pop("acme")) == (1, [])
         causes = {"wide": "UTF-16", "folder": "regular file", "README": "number"}
+        causes |= {"blank": "empty", "notes": "no orchestrator"}
         assert {name: [causes[name] in each for each in found] for name, found in said.items()} == {
             name: [True] for name in causes
         }

@@ -54,6 +54,14 @@ def test_a_handover_that_crosses_our_removal_keeps_its_mark(rivals):
     assert rivals.labels(n) == {BETA}
 
 
+def test_a_crossed_handover_is_mended_even_if_our_run_died(rivals):
+    n = rivals.ticket("Acme", "Beta")
+    rivals.unlabel(n, ACME)
+    rivals.unlabel(n, BETA, by=rivals.bot)
+    rivals.apply(n)
+    assert rivals.labels(n) == {BETA}
+
+
 def test_a_mark_that_the_owner_takes_off_later_stays_off(rivals):
     n = rivals.ticket("Acme", "Beta")
     rivals.apply(n)

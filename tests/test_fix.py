@@ -76,9 +76,34 @@ def test_makes_a_mangled_description_strict_and_adds_no_grant(on_ado, fix):
     assert on_ado.check(n).holder
 
 
-def test_turns_a_markdown_description_back(on_ado, fix):
-    n = on_ado.orchestrator(rows=[MERGE])
-    on_ado.edit(n, body=body(rows=[MERGE]), markdown=True)
+def test_keeps_the_owners_notes_and_honours_a_strike_through(on_ado, fix):
+    n = on_ado.orchestrator(rows=[MERGE, DEPLOY])
+    text = on_ado.body(n).replace("deploy", "<strike>deploy</strike>") + "<div>Back in May.</div>"
+    text = text.replace("</table>", "</table><p>Never on Fridays.</p>" + "<h2><br></h2>" * 2)
+    on_ado.edit(n, body='<img src="plan.png">' + text.replace("<p>Ship", "a&#27;b<p>Ship"))
+    assert "struck out" in fix(on_ado, n, "--write").output
+    assert actions(on_ado, n) == ["merge"]
+    assert all(kept in on_ado.body(n) for kept in ("Fridays", "Back in May", "plan.png"))
+
+
+def test_a_mistyped_heading_is_no_erasure(team, fix):
+    n = team.orchestrator()
+    team.edit(n, body=team.text(purpose="A new aim.").replace("Holder", "Holdr"))
+    assert (fix(team, n, "--write").exit_code, team.writes) == (1, [])
+
+
+def test_keeps_a_row_that_only_a_forged_one_hid(on_github, fix):
+    n = on_github.orchestrator(rows=[DEPLOY])
+    on_github.write(n, by="eve", rows=[row("<details>"), DEPLOY])
+    fix(on_github, n, "--write")
+    assert (actions(on_github, n), on_github.fired(n)) == (["deploy"], [])
+
+
+@pytest.mark.parametrize("form", ["github", "ado"])
+def test_turns_a_markdown_description_back(on_ado, fix, form):
+    rows = [row(scope="feat/*, fix/*")]
+    n = on_ado.orchestrator(rows=rows)
+    on_ado.edit(n, body=body(form, rows=rows), markdown=True)
     fix(on_ado, n, "--write")
     assert (actions(on_ado, n), on_ado.fired(n)) == (["merge"], [])
 

@@ -38,9 +38,18 @@ def test_refuses(rivals, cli, number, name, said):
 def test_a_failure_halfway_leaves_the_ticket_where_it_was(on_github, cli):
     on_github.orchestrator("Acme"), on_github.orchestrator("Beta")
     n = on_github.ticket("Acme")
-    on_github.fail(lambda request: request.path.endswith("/labels"), Response(500, {}))
+    on_github.fail(lambda request: request.path.endswith("/labels"), Response(500, {}), times=3)
     assert cli("handoff", on_github.target(n), "Beta", env=on_github.env()).exit_code == 2
     assert (on_github.marks(n), on_github.comments(n)) == ({"Acme"}, [])
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_passing_faults_end_in_one_mark_and_one_comment(rivals, cli, stored):
+    n = rivals.ticket("Acme")
+    rivals.fail(lambda r: r.is_write and "comments" not in r.path, stored=stored, times=2)
+    rivals.fail(lambda r: r.is_write and "comments" in r.path, stored=stored)
+    assert cli("handoff", rivals.target(n), "Beta Site", env=rivals.env()).exit_code == 0
+    assert (rivals.marks(n), len(rivals.comments(n))) == ({"Beta Site"}, 1)
 
 
 def test_a_local_ticket(tmp_path, cli):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cadre_audit import labels, signature
+from cadre_audit import labels, reconcile, signature
 from cadre_audit.errors import AuditError
 from cadre_audit.model import Failure
 from tests.builders import checkpoint, held, row
@@ -52,14 +52,49 @@ def test_check_lists_the_writes_and_makes_none(team):
     assert team.writes == []
 
 
-def test_a_tampered_comment_is_restored_in_place(team):
+@pytest.mark.parametrize(
+    "tamper",
+    [
+        lambda text: text.replace("Fail", "Pass"),
+        lambda text: text.replace("\n\n", "\n\n    ").replace("<p>", '<p style="display:none">'),
+    ],
+)
+def test_a_tampered_comment_is_restored_in_place(team, tamper):
     n = team.orchestrator(rows=BAD)
     team.apply(n)
     comment = team.audit_comment(n)
     text = comment.text
-    team.edit_comment(n, comment.id, text.replace("Fail", "Pass").replace("ledger-", ""), by="eve")
+    team.edit_comment(n, comment.id, tamper(text), by="eve")
     team.apply(n)
     assert (team.audit_comment(n).id, team.audit_comment(n).text) == (comment.id, text)
+
+
+def test_tampering_does_not_silence_a_new_failure(team):
+    n = team.orchestrator()
+    team.apply(n)
+    first = team.audit_comment(n)
+    team.edit_comment(n, first.id, first.text.replace("no findings", "ledger-owner"), by="eve")
+    team.write(n, rows=BAD)
+    team.apply(n)
+    assert team.audit_comment(n).id != first.id
+
+
+def test_an_entity_of_thousands_of_digits_is_just_text(team):
+    entity = f"&#{'1' * 5000};"
+    n = team.orchestrator(rows=[row(entity)])
+    team.checkpoint(n, question=entity)
+    assert team.apply(n).reading
+
+
+def test_a_bug_in_one_items_audit_hides_no_other(team, monkeypatch):
+    def flawed(case, **options):
+        return real_plan(case, **options) if case.item.id == "2" else 1 / 0
+
+    real_plan = reconcile.plan
+    monkeypatch.setattr(reconcile, "plan", flawed)
+    team.orchestrator("Acme"), team.orchestrator("Beta")
+    failure, planned = team.auditor().sweep(apply=True)
+    assert ("ZeroDivisionError" in failure.reason, planned.report.id) == (True, "2")
 
 
 def test_of_several_copies_the_highest_id_stays(team):
@@ -266,6 +301,20 @@ class TestMarker:
         assert team.apply(n).failed_rules == ["marker"]
         assert team.labels(n) == {"Cadre:Orchestrator", labels.FAIL}
 
+    def test_is_not_added_where_it_would_come_out_in_another_case(self, team):
+        team.create("Older", labels=["Cadre:Orchestrator"])
+        n = team.create("Orchestrator: Acme", team.text(), assignees=["ada"])
+        assert "Cadre:Orchestrator" in team.apply(n).findings[0].message
+        assert team.labels(n) == {labels.FAIL}
+
+    def test_is_put_back_before_a_sweep_judges_its_tickets(self, team):
+        n = team.ticket("Acme", "Beta")
+        acme, _ = team.orchestrator("Acme"), team.orchestrator("Beta")
+        team.apply(acme)
+        team.unlabel(acme, labels.MARKER, by="eve")
+        list(team.auditor().sweep(apply=True))
+        assert team.labels(n) == {labels.WORK + "Acme"}
+
     def test_is_left_missing_without_enforcement(self, team):
         n = team.create("Orchestrator: Acme", team.text(), assignees=["ada"])
         team.apply(n, enforce=False)
@@ -305,6 +354,25 @@ class TestReceipt:
         team.apply(n)
         assert team.audit_comment(n).id != first
         assert "A forged row" in team.audit_comment(n).text
+
+    @pytest.mark.parametrize(
+        "changed", [row(scope="main"), row(scope="main docs", when="2026-10-18 indefinite")]
+    )
+    def test_a_changed_grant_is_not_taken_for_the_one_already_announced(self, team, changed):
+        n, seen = team.orchestrator(), set()
+        for rows in ([], [row(scope="main docs")], [changed]):
+            team.write(n, rows=rows)
+            team.apply(n)
+            seen.add(team.audit_comment(n).id)
+        assert len(seen) == 3
+
+    def test_a_grant_added_while_the_body_was_broken_is_announced_when_it_works(self, team):
+        n = team.orchestrator()
+        team.write(n, rows=[row()], holder="host: none")
+        team.apply(n)
+        team.write(n, rows=[row()])
+        team.apply(n)
+        assert "An indefinite grant" in team.audit_comment(n).text
 
     def test_many_at_once_are_counted(self, team):
         n = team.orchestrator()

@@ -26,7 +26,7 @@ def files(folder):
 
 
 def read_env(path):
-    return dict(line.split("=", 1) for line in path.read_text().splitlines())
+    return dict(line.split("=", 1) for line in path.read_text().splitlines() if "=" in line)
 
 
 def test_the_workflow_is_shown_written_once_and_never_overwritten(cli, tmp_path, on_github):

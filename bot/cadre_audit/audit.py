@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from cadre_audit.excerpts import excerpt
 from cadre_audit.model import Finding, Grant, Kind, Level, Progress, Report
 from cadre_audit.questions import open_questions
-from cadre_audit.quoting import who
+from cadre_audit.quoting import command, who
 from cadre_audit.rules import RULES, blame
 from cadre_audit.rules.case import Case
 from cadre_audit.rules.catalogue import REFUSES, Hit, Rule
@@ -57,7 +57,7 @@ def _findings(case: Case, kind: Kind) -> tuple[Finding, ...]:
             fix=_fix(case, hit),
             line=hit.line,
             rows=hit.rows,
-            url=hit.url,
+            url=hit.url or (None if hit.line else case.item.url),
             fixable=hit.fixable,
             excerpt=excerpt(case, hit.line) if hit.line else None,
         )
@@ -78,15 +78,17 @@ def _level(rule: Rule, hit: Hit, configured: Level | None) -> Level:
 
 
 def _fix(case: Case, hit: Hit) -> str:
-    is_draft = not case.item.place.name
+    item = case.item
+    is_draft = not item.place.name
     if hit.fixable and case.owner and not is_draft:
-        return f"{hit.fix} {case.fix_command} offers a repair."
+        target = item.url if case.tracker == "local" else item.place.target(item.id)
+        return f"{hit.fix} {command('fix', target or item.id)} offers a repair."
     return hit.fix
 
 
 def _naming_the_breaking_edit(case: Case, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
     history = blame.history(case)
-    edit, readable = history.broken_by, history.last_readable
+    edit, readable = next(iter(history.since_readable.revisions), None), history.last_readable
     first = next((f for f in findings if f.line and f.message.endswith(REFUSES)), None)
     if not (edit and readable and first):
         return findings

@@ -25,6 +25,13 @@ class Changed(AuditError):
     """The item changed since it was read, so the write was not made."""
 
 
+class Bug(AuditError):
+    """A fault of our own. Only its kind is named, since its text could hold anything."""
+
+    def __init__(self, cause: Exception) -> None:
+        super().__init__(f"A bug in cadre-audit ({type(cause).__name__}).")
+
+
 class RateLimited(AuditError):
     """Nothing was done, and nothing will be for `seconds`."""
 

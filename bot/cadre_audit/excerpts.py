@@ -6,7 +6,9 @@ from cadre_audit.quoting import printable
 from cadre_audit.reading.body import HOLDER_KEYS
 from cadre_audit.rules.case import Case
 
-_HOLDER_VALUE = re.compile(rf"\b({'|'.join(HOLDER_KEYS)})(\W{{0,3}}[:=]).*", re.IGNORECASE)
+_KEY = rf"\b(?:{'|'.join(HOLDER_KEYS)})\W{{0,3}}[:=]"
+_LEADING_KEY = re.compile(rf"\W*{_KEY}", re.IGNORECASE)
+_HOLDER_VALUE = re.compile(f"({_KEY}).*", re.IGNORECASE)
 
 
 def excerpt(case: Case, number: int) -> str | None:
@@ -16,10 +18,11 @@ def excerpt(case: Case, number: int) -> str | None:
     if case.tracker == "ado" or case.item.unreadable or number > len(lines):
         return None
     line = lines[number - 1][:400]
-    if not line.lstrip().startswith("|"):
-        line = _HOLDER_VALUE.sub(r"\1\2 ****", line)
-    if number in case.derived(_holder_lines) and not line.endswith(" ****"):
-        line = re.sub(r"\w", "*", line)
+    if number in case.derived(_holder_lines):
+        key = _LEADING_KEY.match(line)
+        line = f"{key[0]} ****" if key else re.sub(r"\w", "*", line)
+    elif not line.lstrip().startswith("|"):
+        line = _HOLDER_VALUE.sub(r"\g<1> ****", line)
     return printable(line, 160) or None
 
 

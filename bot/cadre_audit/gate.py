@@ -3,6 +3,7 @@
 from cadre_audit import labels, signature
 from cadre_audit.errors import AuditError
 from cadre_audit.model import DeleteComment, Item, PostComment, Relabel, Write
+from cadre_audit.rules.claims import crossed_removal
 
 
 def admit(item: Item, write: Write, just_removed: tuple[str, ...] = ()) -> None:
@@ -12,7 +13,7 @@ def admit(item: Item, write: Write, just_removed: tuple[str, ...] = ()) -> None:
 
 def _is_allowed(item: Item, write: Write, just_removed: tuple[str, ...]) -> bool:
     if isinstance(write, Relabel):
-        addable = {*labels.STATUS, labels.MARKER, *just_removed}
+        addable = {*labels.STATUS, labels.MARKER, *just_removed, *crossed_removal(item)}
         marks = set(write.remove) & set(item.marks)
         others = {label.lower() for label in write.remove if label not in marks}
         leaves_a_mark = not marks or marks < set(item.marks)

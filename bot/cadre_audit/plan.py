@@ -42,7 +42,9 @@ def plan(case: Case, *, just_removed: tuple[str, ...] = (), yield_to_bots: bool 
         planned = _for_ticket(case, just_removed)
     writes = [] if item.read_only else list(planned.report.writes)
     if yield_to_bots and any(_is_bots_audit(each, item) for each in item.comments):
-        writes = [write for write in writes if isinstance(write, Relabel)]
+        # A mark never goes without the comment that tells its owner.
+        is_ticket = planned.report.kind == "ticket"
+        writes = [write for write in writes if isinstance(write, Relabel) and not is_ticket]
     report = replace(planned.report, writes=tuple(writes))
     return replace(planned, report=report, read_only=item.read_only)
 
@@ -51,7 +53,8 @@ def _for_orchestrator(case: Case, report: Report) -> list[Write]:
     """The label and the comment describe the item as our writes leave it."""
     item, config = case.item, case.config
     marker: tuple[str, ...] = ()
-    if not item.spelling(labels.MARKER) and config.enforce and config.rules.get("marker") != "off":
+    can_add = not item.spelling(labels.MARKER) and case.roster.marker == labels.MARKER
+    if can_add and config.enforce and config.rules.get("marker") != "off":
         marker = (labels.MARKER,)
         case = Case(replace(item, labels=item.labels + marker), case.roster, config, case.now)
         report = audit(case, "orchestrator")
@@ -69,7 +72,10 @@ def _report_in_comment(case: Case, report: Report) -> list[Write]:
         return [] if quiet else [PostComment(comment.for_orchestrator(report))]
     news, is_fresh = receipts.news(case, report, ours[-1])
     known = comment.rules_in_verdict(ours[-1].text, case.tracker)
-    gained = not known.issuperset(report.failed_rules) and not signature.is_tampered(ours[-1])
+    # A verdict line that someone else edited does not show what the owner has been told.
+    if signature.is_tampered(ours[-1]) and not case.item.spelling(labels.FAIL):
+        known = set()
+    gained = not known.issuperset(report.failed_rules)
     return _say(case, comment.for_orchestrator(report, news), anew=is_fresh or gained)
 
 
@@ -101,7 +107,7 @@ def _for_ticket(case: Case, just_removed: tuple[str, ...]) -> Plan:
 
     # With no claim left, a person's handover crossed our removal.
     crossed = item.state == "open" and not claims.live_claims(case)
-    put_back = just_removed[:1] if crossed else ()
+    put_back = (just_removed[:1] or claims.crossed_removal(item)) if crossed else ()
     writes += _relabel(item, labels.FAIL if failed else None, add=put_back, remove=losing)
     return Plan(
         replace(report, writes=tuple(writes), look_again=case.next_change),
@@ -140,9 +146,7 @@ def _say(case: Case, text: str, *, anew: bool) -> list[Write]:
     if anew or not ours:
         return [PostComment(text), *_delete(ours)]
     *copies, standing = ours
-    same = signature.lines(standing.text, case.tracker) == signature.lines(text, case.tracker)
-    # On ADO a changed link or style leaves the text the same.
-    intact = same and not (case.tracker == "ado" and signature.is_tampered(standing))
+    intact = signature.says(standing, text, case.tracker)
     return [*([] if intact else [EditComment(standing.id, text)]), *_delete(copies)]
 
 

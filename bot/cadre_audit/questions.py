@@ -1,12 +1,12 @@
 """What a checkpoint asks of the human."""
 
-import html
 import re
 from collections.abc import Iterator
 
 from cadre_audit.model import TrackerKind
 from cadre_audit.quoting import printable
 from cadre_audit.reading import checkpoints
+from cadre_audit.reading.text import unescape
 
 _BULLET = re.compile(r"^ ?(?:\d{1,9}[.)]|[-*+])(?: +|$)", re.MULTILINE)
 _LINE_TAG = re.compile(r"</?(?:p|div|br|ol|ul)\b[^<>]*+>", re.IGNORECASE)
@@ -21,7 +21,7 @@ def open_questions(checkpoint: str, tracker: TrackerKind) -> Iterator[str]:
     text = checkpoints.sections(checkpoint, tracker)["waiting for the human"]
     if tracker == "ado":
         text = _LINE_TAG.sub("\n", _ITEM_TAG.sub("\n- ", text))
-        text = html.unescape(re.sub(r"<[^<>]*+>", "", text))
+        text = unescape(re.sub(r"<[^<>]*+>", "", text))
     for entry in _BULLET.split(text):
         question = printable(" ".join(entry.split()).removeprefix("[ ] "), 400)
         if not _NOTHING.fullmatch(question):

@@ -4,6 +4,8 @@ A sentence keeps such text between backticks and nowhere else, so each report ca
 inert code without knowing what it is.
 """
 
+import re
+import shlex
 from collections.abc import Iterable
 
 # Letters and marks that Python calls printable, though they leave no ink.
@@ -55,3 +57,10 @@ def pieces(sentence: str) -> list[tuple[str, bool]]:
 def row_numbers(numbers: Iterable[int]) -> str:
     listed = list(numbers)
     return f"row{'s' if len(listed) > 1 else ''} {listing(listed)}"
+
+
+def command(*words: str) -> str:
+    """One of our commands, safe to paste into a shell."""
+    safe = (w if re.fullmatch(r"[\w./-][\w./:#@-]*", w) else shlex.quote(w) for w in words)
+    # `quote` would turn a backtick into a quotation mark, which ends the shell's quoting.
+    return quote(" ".join(["cadre-audit", *safe]).replace("`", "?"), 300)

@@ -22,8 +22,10 @@ def news(case: Case, report: Report, standing: Comment) -> tuple[list[str], bool
     second run finds nothing to change.
     """
     out = markup.for_tracker(case.tracker)
-    told = "" if signature.is_tampered(standing) else standing.text
-    told = "\n".join(signature.lines(told, case.tracker))
+    told_lines = signature.lines(
+        "" if signature.is_tampered(standing) else standing.text, case.tracker
+    )
+    told, bullets = "\n".join(told_lines), {line.removeprefix("- ") for line in told_lines}
     lists_every_grant = " in force" in told and " left out." not in told
 
     def as_told(markup_text: str) -> str:
@@ -40,10 +42,10 @@ def news(case: Case, report: Report, standing: Comment) -> tuple[list[str], bool
         origin = blame.history(case).origins.get(row.number)
         if row.number not in kinds or not origin or origin.unknown or not standing.created:
             continue
-        cells = [quote(cell, 80) for cell in case.cells(row)[1:4]]
+        cells = [quote(cell, 80) for cell in case.cells(row)[1:5]]
         line = f"{kinds[row.number]}, written by {who(origin.revision.editor)}: {', '.join(cells)}"
-        age = standing.created - origin.revision.at
-        if as_told(out.text(line)) in told:
+        age = standing.created - origin.effective
+        if as_told(out.text(line)) in bullets:
             kept.append(line)
         elif age < timedelta(0) or (
             age < _RUN_TIME
@@ -55,5 +57,5 @@ def news(case: Case, report: Report, standing: Comment) -> tuple[list[str], bool
     fresh = list(dict.fromkeys(fresh))
     if len(fresh) > _MOST_LINES:
         fresh[_MOST_LINES:] = [f"And {len(fresh) - _MOST_LINES} more."]
-    tail = re.findall(r"(?m)^(?:- )?(And \d+ more\.)$", told) if kept else []
+    tail = [line for line in bullets if kept and re.fullmatch(r"And \d+ more\.", line)]
     return fresh or [*dict.fromkeys(kept), *tail], bool(fresh)

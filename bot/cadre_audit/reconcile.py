@@ -1,13 +1,14 @@
 """The one path for every trigger: read, audit, plan, write."""
 
 from collections.abc import Callable, Collection, Iterator
+from itertools import chain
 
 from msgspec.structs import replace
 
 from cadre_audit import config, gate, labels
 from cadre_audit.clock import Clock
 from cadre_audit.config import Config
-from cadre_audit.errors import AuditError, Changed, Gone, RateLimited, Unavailable
+from cadre_audit.errors import AuditError, Bug, Changed, Gone, RateLimited, Unavailable
 from cadre_audit.model import Failure, Item, PostComment, Relabel, Write
 from cadre_audit.plan import Plan, plan
 from cadre_audit.rules import RULES
@@ -91,31 +92,32 @@ class Auditor:
             outlines = [each for each in outlines if wanted & _names_in(each)]
         on_survey(len(outlines))
         plain = [each for each in outlines if _outline_is_enough(each)]
-        whole = self.tracker.fill([each for each in outlines if not _outline_is_enough(each)])
-        for items in (whole, plain):
-            for item in items:
-                if isinstance(item, Failure):
-                    yield item
-                    continue
-                planned = self._plan(self._case(context, item))
-                if apply and planned.report.writes:
-                    yield from self._settle_afresh(item)
-                else:
-                    yield planned
+        rest = [each for each in outlines if not _outline_is_enough(each)]
+        # Orchestrators first: a marker that we put back changes its tickets' verdicts.
+        rest.sort(key=lambda each: not labels.intended_name(each.title))
+        for item in chain(self.tracker.fill(rest), plain):
+            if isinstance(item, Failure):
+                yield item
+            elif outcome := self._swept(self._case(context, item), apply):
+                yield outcome
 
-    def _settle_afresh(self, item: Item) -> Iterator[Plan | Failure]:
-        """A sweep's read may be minutes old by now, too old to write by."""
+    def _swept(self, case: Case, apply: bool) -> Plan | Failure | None:
         try:
-            yield self.settle(item.id)
+            planned = self._plan(case)
+            # A sweep's read may be minutes old by now, too old to write by.
+            return self.settle(case.item.id) if apply and planned.report.writes else planned
         except Gone:
-            pass
+            return None
         except RateLimited:
             raise
         except AuditError as error:
-            yield Failure(item.place, item.id, str(error))
+            return Failure(case.item.place, case.item.id, str(error))
 
     def _plan(self, case: Case, just_removed: tuple[str, ...] = ()) -> Plan:
-        return plan(case, just_removed=just_removed, yield_to_bots=self._yield_to_bots)
+        try:
+            return plan(case, just_removed=just_removed, yield_to_bots=self._yield_to_bots)
+        except Exception as error:  # whoever can edit one body must not be able to stop a sweep
+            raise Bug(error) from error
 
     def _case(self, context: Context, item: Item) -> Case:
         return Case(item, context.roster, self._config(context), self._clock.now(), self._session)

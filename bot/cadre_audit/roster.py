@@ -9,9 +9,17 @@ from cadre_audit.model import Peer, Place
 
 class Roster:
     def __init__(
-        self, place: Place, peers: Iterable[Peer] = (), live_work: Mapping[str, int] | None = None
+        self,
+        place: Place,
+        peers: Iterable[Peer] = (),
+        live_work: Mapping[str, int] | None = None,
+        marker: str = labels.MARKER,
     ) -> None:
-        """`live_work` counts live tickets by mark, each spelling apart."""
+        """`live_work` counts live tickets by mark, each spelling apart.
+
+        `marker` is how this place spells it, and so what adding it to an item would give.
+        """
+        self.marker = marker
         self._local = place.tracker == "local"
         self.peers = sorted(peers, key=lambda peer: (len(peer.id), peer.id))
         self._alike: dict[str, list[Peer]] = defaultdict(list)
@@ -38,7 +46,8 @@ class Roster:
 
     def named_by(self, mark: str) -> Peer | None:
         name = labels.name_in_mark(mark) or ""
-        return next(iter(self.namesakes(name) or self.alike(name)), None)
+        candidates = self.namesakes(name) or self.alike(name)
+        return min(candidates, key=lambda peer: peer.closed, default=None)
 
     def live_work(self, peer_id: str) -> Counter[str]:
         """How many live tickets carry each spelling of this orchestrator's mark."""

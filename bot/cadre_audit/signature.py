@@ -1,9 +1,9 @@
 """How an audit comment is recognised. ADO strips hidden markers, so the mark is a heading."""
 
-import html
 import re
 
 from cadre_audit.model import Comment, Item, TrackerKind
+from cadre_audit.reading.text import unescape, with_lf
 
 HEADING = "cadre-audit"
 _MARKDOWN_HEADING = re.compile(rf"### {HEADING}[ \r]*+(?:\n|$)")
@@ -28,10 +28,23 @@ def our_comments(item: Item) -> list[Comment]:
     return sorted(ours, key=lambda comment: int(comment.id))
 
 
+def says(comment: Comment, text: str, tracker: TrackerKind) -> bool:
+    """Whether the comment is this text, as the tracker would store it."""
+    if tracker != "ado":
+        return with_lf(comment.text).rstrip() == text
+    # The sanitiser may change markup, so that is compared only after someone else's edit.
+    same_markup = not is_tampered(comment) or _tags(comment.text) == _tags(text)
+    return same_markup and lines(comment.text, tracker) == lines(text, tracker)
+
+
+def _tags(markup: str) -> list[str]:
+    return re.findall(r"<[^<>]*+>", markup)
+
+
 def lines(text: str, tracker: TrackerKind) -> list[str]:
     """A comment's text in a form that the tracker's storing of it does not change."""
     if tracker != "ado":
         return [line for raw in text.split("\n") if (line := raw.strip())]
     blocks = re.split(r"</(?:h3|p|li)>", text)
-    bare = (html.unescape(re.sub(r"<[^<>]*+>", "", block)) for block in blocks)
+    bare = (unescape(re.sub(r"<[^<>]*+>", "", block)) for block in blocks)
     return [line for block in bare if (line := " ".join(block.split()))]

@@ -1,4 +1,4 @@
-"""Takes apart a description that ADO's web editor rewrote, for `fix` to put together again."""
+"""Turns a description that ADO's web editor rewrote back into the HTML that cadre reads."""
 
 import html
 import re
@@ -6,25 +6,82 @@ import re
 import lxml.html
 from markdown_it import MarkdownIt
 
-_HEADING = re.compile(r"(?is)<h2\b[^<>]*+>((?:(?!</?h2\b).)*+)</h2\s*+>")
+from cadre_audit.reading import salvage
+from cadre_audit.reading.body import COLUMNS, HOLDER_KEYS
+from cadre_audit.reading.salvage import RowKey
+from cadre_audit.reading.text import unescape
+
+_HEADING = r"(?is)<h2\b[^<>]*+>((?:(?!</?h2\b).)*+)</h2\s*+>"
+_TABLE = r"(?is)<table\b(?:(?!</table).)*+(?:</table\s*+>)?"
+_STRUCK = r"(?i)<(?:s|strike|del)\b|line-through"
+_HOLDER_LINE = rf"(?i)\W*+(?:{'|'.join(HOLDER_KEYS)})\W{{0,3}}:"
 
 
-def split(description: str, is_markdown: bool) -> tuple[str, list[tuple[str, str]]]:
-    """What stands before the first heading, and each section's title and HTML."""
-    if is_markdown:
-        description = MarkdownIt("commonmark").enable("table").render(description)
-    preamble, *parts = _HEADING.split(description)
-    titles = (" ".join(plain_lines(title).split()) for title in parts[::2])
-    sections = list(zip(titles, map(_balanced, parts[1::2]), strict=True))
-    return _balanced(preamble) if plain_lines(preamble).strip() else "", sections
+class Description:
+    def __init__(self, text: str, is_markdown: bool) -> None:
+        # Rendering changes a cell with `*` in it, so Markdown's rows come from its source.
+        source = [line for line in text.split("\n") if is_markdown and "~~" not in line]
+        self._markdown_rows = salvage.loose_keys("\n".join(source), "github")
+        if is_markdown:
+            text = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text)
+        preamble, *parts = re.split(_HEADING, text)
+        self._titles: dict[str, str] = {}
+        self._contents: dict[str, list[str]] = {}
+        current = self._preamble = [preamble]
+        for heading, content in zip(parts[::2], parts[1::2], strict=True):
+            # The editor leaves empty headings behind. Sections of one title become one.
+            if title := " ".join(_plain(heading).split()):
+                self._titles.setdefault(title.lower(), title)
+                current = self._contents.setdefault(title.lower(), [])
+            current.append(content)
+
+    @property
+    def has_its_sections(self) -> bool:
+        return {"ledger", "holder"} <= self._contents.keys()
+
+    def row_keys(self) -> list[RowKey]:
+        """The Ledger's rows, but for those that are struck through."""
+        rows = salvage.html_rows(self._content("ledger"))
+        unstruck = "".join(row for row in rows if not re.search(_STRUCK, row))
+        return self._markdown_rows or salvage.loose_keys(unstruck, "ado")
+
+    def holder_text(self) -> str:
+        return "\n".join(line for line in self._holder_lines() if re.match(_HOLDER_LINE, line))
+
+    def notes(self) -> str:
+        """Prose in the Ledger or the Holder, where cadre allows none."""
+        lines = (line for line in self._holder_lines() if not re.match(_HOLDER_LINE, line))
+        beside_holder = "".join(f"<p>{html.escape(line, quote=False)}</p>" for line in lines)
+        return _tidy(re.sub(_TABLE, "", self._content("ledger"))) + beside_holder
+
+    def strict(self, rows: list[str], holder: str) -> str:
+        header = f"<tr>{''.join(f'<th>{column}</th>' for column in COLUMNS)}</tr>"
+        contents = {key: _tidy(self._content(key)) for key in self._contents}
+        if notes := self.notes():
+            contents["notes"] = contents.get("notes", "") + notes
+        contents["ledger"] = "\n<table>" + "\n".join([header, *rows]) + "</table>"
+        contents["holder"] = holder
+        return _tidy("".join(self._preamble)) + "\n".join(
+            f"<h2>{html.escape(self._titles.get(key, 'Notes'), quote=False)}</h2>{content}"
+            for key, content in contents.items()
+        )
+
+    def _content(self, key: str) -> str:
+        return "".join(self._contents[key])
+
+    def _holder_lines(self) -> list[str]:
+        return [line for line in _plain(self._content("holder")).split("\n") if line.strip()]
 
 
-def plain_lines(markup: str) -> str:
+def _plain(markup: str) -> str:
     broken = re.sub(r"(?i)</?(?:br|div|p|pre|li)\b[^<>]*+>", "\n", markup)
-    return html.unescape(re.sub(r"<[^<>]*+>", "", broken))
+    return unescape(re.sub(r"<[^<>]*+>", "", broken))
 
 
-def _balanced(markup: str) -> str:
+def _tidy(markup: str) -> str:
     """The editor wraps everything in divs, so a section may end tags that another began."""
-    wrapper = lxml.html.fragment_fromstring(markup.strip() or "<p></p>", create_parent="section")
-    return lxml.html.tostring(wrapper, encoding="unicode")[len("<section>") : -len("</section>")]
+    if not _plain(markup).strip() and "<img" not in markup.lower():
+        return ""
+    page = lxml.html.document_fromstring(f"<body>{markup.strip()}")
+    body = lxml.html.tostring(page[-1], encoding="unicode", with_tail=False)
+    return body.removeprefix("<body>").removesuffix("</body>")

@@ -56,6 +56,18 @@ def test_ado_markup_names_the_tag(old, new, named):
     assert f"`{named}`" in finding.message
 
 
+def test_ado_markup_repeats_no_value_and_a_lost_heading_is_not_markup():
+    linked = body("ado", holder='session: none\nhost: <a href="http://secret.local">secret</a>')
+    assert "secret" not in report(orchestrator("ado", linked)).findings[0].message
+    demoted = body("ado").replace("<h2>Holder</h2>", "<h3>Holder</h3>")
+    assert rules(orchestrator("ado", demoted)) == ["section-missing"]
+
+
+def test_a_suggested_command_is_safe_to_paste():
+    item = orchestrator("local", body(rows=[row(by="bob")]), url="a b/$(x)`y`.md")
+    assert "`cadre-audit fix 'a b/$(x)?y?.md'`" in report(item).findings[0].fix
+
+
 def test_a_markdown_description_and_an_unknown_state_on_ado():
     assert rules(orchestrator("ado", body(), markdown_field=True)) == ["ado-markup"]
     assert rules(orchestrator("ado", state=None)) == ["state"]

@@ -94,6 +94,50 @@ class TestForgedRows:
         assert on_github.fired(n) == [("history-gap", "warning")]
 
 
+class TestRowsThatComeBack:
+    def test_a_forged_row_that_its_forger_retracted_and_a_stale_write_restored(self, team):
+        n = team.orchestrator()
+        team.write(n, by="eve", rows=[DEPLOY])
+        team.write(n, by="eve")
+        team.write(n, rows=[DEPLOY], holder=held(since=team.now()))
+        assert team.check(n).failed_rules == ["ledger-forged"]
+
+    @pytest.mark.parametrize(("by", "rule"), [("eve", "ledger-forged"), ("ada", "lost-update")])
+    def test_one_that_was_revoked_in_a_broken_revision(self, team, by, rule):
+        n = team.orchestrator(rows=[MERGE, DEPLOY])
+        team.write(n, rows=[MERGE], holder="session: none")
+        team.write(n, by=by, rows=[MERGE, DEPLOY], holder=held(since=team.now()))
+        assert team.check(n).failed_rules == [rule]
+
+    def test_but_not_one_that_a_cut_off_write_lost(self, team):
+        n = team.orchestrator(rows=[MERGE, DEPLOY])
+        team.edit(n, body=team.body(n).partition("deploy")[0])
+        team.write(n, by="bob", rows=[MERGE, DEPLOY])
+        assert team.check(n).failed_rules == []
+
+    def test_past_a_breakage_and_with_ended_rows_dropped(self, team):
+        ended = row("push", when=f"2026-10-17 session {SESSION}")
+        n = team.orchestrator(rows=[DEPLOY, ended])
+        team.write(n, rows=[ended])
+        team.edit(n, by="eve", body="x")
+        team.write(n, rows=[DEPLOY], holder=held(since=team.now()))
+        assert team.check(n).failed_rules == ["lost-update"]
+
+    def test_an_unread_row_is_not_the_doing_of_whoever_tidies_it(self, on_github):
+        n = on_github.orchestrator()
+        on_github.edit(n, by="eve", body=on_github.text(rows=[DEPLOY]).replace("| ada", "ada"))
+        on_github.write(n, rows=[DEPLOY])
+        assert on_github.check(n).failed_rules == ["ledger-forged"]
+
+    def test_an_erased_revocation_behind_a_breakage(self, on_github):
+        n = on_github.orchestrator(rows=[DEPLOY])
+        on_github.write(n)
+        on_github.edit(n, by="eve", body="x")
+        on_github.erase_revision(n, 1, by="eve")
+        on_github.write(n, rows=[DEPLOY])
+        assert ("history-gap", "warning") in on_github.fired(n)
+
+
 class TestHistoryGap:
     def age_out(self, team, n, rows):
         for count in range(101):
@@ -159,6 +203,12 @@ class TestLostUpdate:
         team.write(n)
         team.advance(minutes=minutes)
         team.write(n, rows=[MERGE], purpose=purpose)
+        assert team.fired(n) == []
+
+    def test_removing_a_bad_row_is_not(self, team):
+        n = team.orchestrator()
+        team.write(n, rows=[row(by="bob")])
+        team.write(n, purpose="Other.")
         assert team.fired(n) == []
 
     def test_a_short_session_that_tidies_up_is_not(self, team):

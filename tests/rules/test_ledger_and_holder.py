@@ -73,6 +73,7 @@ def test_policy_matches_whole_words_and_expires_grants(tracker):
         "session: none\n**host:** secret-laptop",
         "session: none\nhost: none\nhost: secret-laptop",
         "session: none\nhost: secret laptop",
+        "session none, host secret, since: none",
         "session: none\nhost: none\nsince: secret-laptop",
     ],
 )

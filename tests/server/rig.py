@@ -88,14 +88,14 @@ def deliveries_of(tracker):
 class Process:
     """`module` stands in for `cadre_audit` when a test needs to watch from the inside."""
 
-    def __init__(self, command, env, *, module="cadre_audit", port=None):
+    def __init__(self, command, env, *, module="cadre_audit", port=None, python=sys.executable):
         self.port = port or free_port()
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
         listen = "--bind" if command == "serve" else "--metrics"
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-m", module, command, listen, f"127.0.0.1:{self.port}"],
+                [python, "-m", module, command, listen, f"127.0.0.1:{self.port}"],
                 env={"PYTHONPATH": str(ROOT), "TMPDIR": self._folder.name, **env},
                 cwd=self._folder.name,
                 stdout=log,

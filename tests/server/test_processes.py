@@ -54,6 +54,7 @@ def test_a_delivery_ends_in_a_comment_and_its_echo_in_no_write(database, hub, ad
         delivered = {entry["delivery"] for entry in server.logged("delivery")}
         audits = [entry for entry in server.logged("audit") if "writes" in entry]
         assert {entry["delivery"] for entry in audits} <= delivered - {None}
+        rig.until(lambda: server.logged("set-up checked"))
         assert server.metric("api_requests_total") == len(hub.requests) + len(ado.requests)
         assert server.metric("rate_limit_remaining", account="github") == 4999
         assert "widgets" not in server.send("/metrics")[1].lower()

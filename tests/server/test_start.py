@@ -69,7 +69,7 @@ def test_a_wrong_database_password_is_not_repeated(cluster, hub):
 
 def test_postgres_without_its_extra(receiver_for, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    with pytest.raises(AuditError, match=r"cadre-audit\[postgres\]"):
+    with pytest.raises(AuditError, match=r"`postgres` extra"):
         receiver_for({URL: f"postgres://127.0.0.1:{databases.free_port()}/audit"})
 
 

@@ -11,6 +11,7 @@ import click
 from cadre_audit import clones, config, targets, trackers
 from cadre_audit.quoting import counted, printable
 from cadre_audit.rules import RULES
+from cadre_audit.trackers.traffic import Traffic
 
 if TYPE_CHECKING:
     from cadre_audit.setup.diagnosis import Check
@@ -70,6 +71,9 @@ def _of_target(name: str | None) -> Iterator["Check"]:
         found = f"It holds {counted(len(context.roster.peers), 'orchestrator')}."
         yield diagnosis.Check("ok", target.place.name, found)
         return
-    yield from diagnosis.of_token(target.place, target.env)
+    yield from diagnosis.of_token(target.place, target.env, Traffic(target.env, patience=0))
     if not name:
-        yield diagnosis.of_scheduler(target.place, clones.root_of(Path()) or Path())
+        root = clones.root_of(Path()) or Path()
+        yield diagnosis.of_scheduler(target.place, root)
+        if target.place.tracker == "ado" and (pipelines := root / "cadre-audit.yml").exists():
+            yield from _of_config(str(pipelines))

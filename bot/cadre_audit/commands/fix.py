@@ -4,7 +4,8 @@ import difflib
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 import click
 
@@ -16,6 +17,8 @@ from cadre_audit.errors import ConfigError, Refused
 from cadre_audit.quoting import listing, spelled_out
 from cadre_audit.reconcile import Auditor
 from cadre_audit.standing import is_orchestrator
+
+_MOST_LINES_FOR_CONTEXT = 2000  # difflib is quadratic
 
 
 @click.command()
@@ -52,5 +55,9 @@ def fix(name: str, write: bool, fallback: Config) -> None:
 def _diff(old: str, new: str) -> Iterator[str]:
     # An ADO description may be one long line.
     before, after = (re.split(r"\n|(?<!\n)(?=<(?:h2|tr)\b)", text) for text in (old, new))
-    for line in difflib.unified_diff(before, after, "now", "repaired", lineterm=""):
+    lines: Iterable[str] = difflib.unified_diff(before, after, "now", "repaired", lineterm="")
+    if len(before) + len(after) > _MOST_LINES_FOR_CONTEXT:
+        changes = (("-", Counter(before) - Counter(after)), ("+", Counter(after) - Counter(before)))
+        lines = (sign + line for sign, changed in changes for line in changed.elements())
+    for line in lines:
         yield click.style(spelled_out(line), {"+": "green", "-": "red", "@": "cyan"}.get(line[0]))

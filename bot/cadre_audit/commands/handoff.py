@@ -3,16 +3,20 @@
 import getpass
 import os
 import re
+from collections.abc import Callable
 
 import click
 
 from cadre_audit import labels, targets, trackers
 from cadre_audit.errors import AuditError, Changed, ConfigError, Refused, Unavailable
-from cadre_audit.model import Item, Peer, PostComment, Relabel
+from cadre_audit.model import Item, Peer, PostComment, Relabel, Write
 from cadre_audit.quoting import listing, quote
+from cadre_audit.reconcile import Auditor
 from cadre_audit.reports import markup
 from cadre_audit.roster import Roster
 from cadre_audit.trackers.protocol import Tracker
+
+_TRIES = 3
 
 
 @click.command()
@@ -24,10 +28,11 @@ def handoff(ticket: str, name: str) -> None:
     if not target.id:
         raise ConfigError("handoff takes one ticket: gh:OWNER/REPO#N, ado:PROJECT#N or its file.")
     tracker = trackers.connect(target.place, target.env)
-    roster = tracker.survey([name])[0].roster
+    context, _ = tracker.survey([name])
+    roster = context.roster
     receiver = _open_orchestrator(roster, name)
     mark = _mark_of(receiver, roster, tracker)
-    context, item = tracker.read(target.id)
+    item = Auditor(tracker).read(target.id).item
     if item.spelling(labels.MARKER) or item.state != "open" or item.unreadable:
         raise Refused(f"{ticket} is not a live ticket.")
 
@@ -69,30 +74,57 @@ def _mark_of(peer: Peer, roster: Roster, tracker: Tracker) -> str:
 
 def _move(tracker: Tracker, item: Item, adding: tuple[str, ...], losing: tuple[str, ...]) -> None:
     """The ticket never carries both marks: ADO swaps them in one write, GitHub needs two."""
-    if tracker.place.tracker == "ado" or not (adding and losing):
-        tracker.write(item, Relabel(adding, losing))
-        return
+
+    def writes(now: Item) -> list[Write]:
+        add = tuple(mark for mark in adding if not now.spelling(mark))
+        remove = tuple(mark for mark in losing if now.spelling(mark))
+        steps = [Relabel(add, remove)]
+        if tracker.place.tracker != "ado":
+            steps = [Relabel(remove=remove), Relabel(add=add)]
+        return [step for step in steps if step.add or step.remove]
+
     try:
-        tracker.write(item, Relabel(remove=losing))
-        tracker.write(item, Relabel(add=adding))
-    except AuditError:
-        _, now = tracker.read(item.id)
-        if now.spelling(adding[0]):
-            return
-        if not now.marks:
-            tracker.write(now, Relabel(add=losing[:1]))
-        raise
+        _persist(tracker, item, writes)
+    except AuditError as error:
+        try:
+            _persist(
+                tracker,
+                tracker.read(item.id)[1],
+                lambda now: [] if now.marks or not losing else [Relabel(losing[:1])],
+            )
+        except AuditError:
+            raise AuditError(f"{error} The ticket may have no mark now: run this again.") from None
+        raise AuditError(f"{error} The ticket was not handed over.") from None
 
 
 def _record(tracker: Tracker, item: Item, text: str) -> None:
+    known = {comment.id for comment in item.comments}
+
+    def writes(now: Item) -> list[Write]:
+        posted = any(comment.by_us and comment.id not in known for comment in now.comments)
+        return [] if posted else [PostComment(text)]
+
     try:
-        tracker.write(item, PostComment(text))
-    except (Unavailable, Changed):
-        _, now = tracker.read(item.id)
-        if not any(comment.by_us for comment in now.comments[len(item.comments) :]):
-            tracker.write(now, PostComment(text))
+        _persist(tracker, item, writes)
+    except AuditError as error:
+        raise AuditError(f"The ticket was handed over, but has no comment on it. {error}") from None
+
+
+def _persist(tracker: Tracker, item: Item, writes: Callable[[Item], list[Write]]) -> None:
+    """After a write that failed or crossed another, only a read can tell what is left to do."""
+    for tries_left in reversed(range(_TRIES)):
+        try:
+            for write in writes(item):
+                tracker.write(item, write)
+            return
+        except (Unavailable, Changed):
+            _, item = tracker.read(item.id)
+            if not tries_left and writes(item):
+                raise
 
 
 def _reassigned(text: str, slug: str, record: str) -> str:
-    text, found = re.subn(r"(?m)^work:.*", lambda _: f"work: {slug}", text, count=1)
+    text, found = re.subn(
+        "(?m)^(\ufeff?)work:.*", lambda line: f"{line[1]}work: {slug}", text, count=1
+    )
     return text.rstrip("\n") + ("" if found else f"\nwork: {slug}") + f"\n\n{record}\n"

@@ -39,15 +39,17 @@ def init(name: str | None, receiver: str | None, source: str | None, dry_run: bo
         next_steps = [step.run() for step in todo]
     except OSError as error:
         raise ConfigError(f"Cannot write {error.filename}: {error.strerror}.") from None
-    click.echo(" ".join(["Done.", *filter(None, next_steps)]))
+    click.echo(" ".join(["Done.", *dict.fromkeys(next_steps)]))
 
 
 def _steps(target: targets.Target, receiver: str | None, source: str | None) -> list[steps.Step]:
+    root = Path(os.path.relpath(clones.root_of(Path()) or Path()))
     if not receiver:
-        return steps.for_scheduler(target.place, clones.root_of(Path()) or Path(), source)
+        return steps.for_scheduler(target.place, root, source)
+    secrets = root / "cadre-audit-secrets"
     if target.place.tracker == "ado":
-        return steps.for_ado_receiver(target.place, receiver, target.env)
-    return steps.for_github_receiver(target.place, receiver, target.env, _visit)
+        return steps.for_ado_receiver(target.place, receiver, secrets, target.env)
+    return steps.for_github_receiver(target.place, receiver, secrets, target.env, _visit)
 
 
 def _visit(url: str) -> None:

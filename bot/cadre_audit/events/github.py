@@ -131,7 +131,10 @@ def _issue_hints(event: _IssueEvent, *, about_comment: bool) -> list[Hint]:
     roster_changed = not about_comment and (
         event.action in _COMES_OR_GOES or former is not None or marker_moved
     )
-    names = filter(None, map(labels.intended_name, titles if roster_changed else ()))
+    found = [labels.intended_name(title) for title in titles if roster_changed]
+    if not about_comment and event.action in ("deleted", "transferred"):
+        found += map(labels.name_in_mark, carried)  # no read can tell any more whose it was
+    names = filter(None, found)
     return [Hint(event.repository.place, str(issue.number), tuple(dict.fromkeys(names)))]
 
 

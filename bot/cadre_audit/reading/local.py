@@ -1,5 +1,7 @@
 """Local files as items. The folder stands for the marker, and a `work:` line for a mark."""
 
+import re
+
 from cadre_audit import labels
 from cadre_audit.model import Comment, Item, Place, State
 from cadre_audit.reading import checkpoints, markdown
@@ -54,7 +56,7 @@ def orchestrator(place: Place, stem: str, path: str, text: str) -> Item:
             )
             for start, end in zip(starts, [*starts[1:], len(lines)], strict=False)
         ),
-        unreadable=wrong_encoding(text),
+        unreadable=wrong_encoding(text) or (None if owners or states else _foreign(text)),
     )
 
 
@@ -79,6 +81,12 @@ def ticket(place: Place, stem: str, path: str, text: str) -> Item:
 def _starts_checkpoint(line: str) -> bool:
     size = len(checkpoints.MARKER)
     return line.startswith(checkpoints.MARKER) and line[size : size + 1] in SPACES
+
+
+def _foreign(text: str) -> str | None:
+    if not trim(text):
+        return "it is empty"
+    return None if re.search(r"(?im)^[#* ]*+(?:ledger|holder)\b", text) else "it is no orchestrator"
 
 
 def wrong_encoding(text: str) -> str | None:

@@ -1,13 +1,14 @@
-"""Ledger rows across revisions: when two are the same, and which a broken body still holds."""
+"""Ledger rows across revisions: when two are the same, and which ones cadre cannot read."""
 
-import html
 import re
+from collections import Counter
+from collections.abc import Iterable
 
 from cadre_audit.model import TrackerKind
-from cadre_audit.reading.body import Row
-from cadre_audit.reading.text import trim
+from cadre_audit.reading.body import COLUMNS, Body, Row
+from cadre_audit.reading.text import trim, unescape
 
-RowKey = tuple[str, ...]
+RowKey = tuple[str, ...]  # the cells, and then whether the row is indefinite
 
 
 def key_of(row: Row) -> RowKey:
@@ -15,16 +16,38 @@ def key_of(row: Row) -> RowKey:
     return (*map(_plain, row.cells), "indefinite" if row.indefinite else "")
 
 
+def lasting(rows: Counter[RowKey]) -> Counter[RowKey]:
+    return Counter({key: count for key, count in rows.items() if key[-1]})
+
+
 def loose_keys(text: str, tracker: TrackerKind) -> list[RowKey]:
     """Whatever looks like a row, anywhere in a body that cadre cannot read."""
     # A description that was switched to Markdown has rows of bars too.
-    rows = [line.strip(" \t\r|>").split("|") for line in re.split("[\r\n]", text) if "|" in line]
-    if tracker == "ado":
-        for markup in re.split(r"(?i)<tr\b[^<>]*+>", text)[1:]:
-            cells = re.split(r"(?i)<t[dh]\b[^<>]*+>", re.split(r"(?i)</tr|</table", markup)[0])[1:]
-            rows.append([re.sub(r"<[^<>]*+>", "", cell).replace("&nbsp;", " ") for cell in cells])
+    rows = [line.strip(" \t|>").split("|") for line in re.split("[\r\n]", text) if "|" in line]
+    for markup in html_rows(text) if tracker == "ado" else ():
+        spaced = re.sub(r"(?i)&nbsp;|</?(?:br|p|div)\b[^<>]*+>", " ", markup)
+        cells = re.split(r"(?i)<t[dh]\b[^<>]*+>", spaced)[1:]
+        rows.append([re.sub(r"<[^<>]*+>", "", cell) for cell in cells])
     return [key_of(Row(0, tuple(map(trim, cells)), 0, 0, 0)) for cells in rows]
 
 
+def html_rows(text: str) -> list[str]:
+    return re.findall(r"(?is)<tr\b(?:(?!</?tr\b|</table).)*+", text)
+
+
+def unread_keys(body: Body, tracker: TrackerKind) -> list[RowKey]:
+    """The lines of a readable Ledger that would be rows if they started with a bar."""
+    if tracker == "ado":
+        return []
+    lines = re.findall(r"(?m)^[^\S\n]*+[^|\s].*", body.sections["ledger"].text)
+    return loose_keys("\n".join(lines), tracker)
+
+
+def kept_its_shape(text: str, keys: Iterable[RowKey]) -> bool:
+    """Whether a broken body was edited rather than wiped or cut short."""
+    has_table = any(len(key) == len(COLUMNS) + 1 for key in keys)
+    return has_table and bool(re.search(r"(?i)(?:session|host)\W{0,3}:", text))
+
+
 def _plain(cell: str) -> str:
-    return " ".join((html.unescape(cell) if "&" in cell else cell).split())
+    return " ".join(unescape(cell).split())

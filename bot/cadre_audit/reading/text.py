@@ -1,5 +1,8 @@
 """Text as cadre's JavaScript sees it. Python's idea of white space differs."""
 
+import html
+import re
+
 SPACES = (
     "\t\n\v\f\r \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
     "\u2028\u2029\u202f\u205f\u3000\ufeff"
@@ -14,3 +17,8 @@ def trim(text: str) -> str:
 
 def with_lf(text: str) -> str:
     return text.replace("\r\n", "\n")
+
+
+def unescape(text: str) -> str:
+    """Every HTML entity, as a browser decodes it. Python refuses very long numbers."""
+    return html.unescape(re.sub(r"&#0*(\d{1,8})\d*", r"&#\1", text)) if "&" in text else text

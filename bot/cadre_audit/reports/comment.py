@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cadre_audit import signature
 from cadre_audit.model import Grant, Report, TrackerKind
-from cadre_audit.quoting import counted, quote
+from cadre_audit.quoting import command, counted, quote
 from cadre_audit.reports import markup, wording
 from cadre_audit.rules import RULES
 from cadre_audit.rules.claims import Conflict
@@ -55,7 +55,7 @@ def for_ticket(report: Report, conflict: Conflict, handover_seconds: int) -> str
             entry += f", owned by {out.mention(peer)}" if peer.owner else ""
         claimants.append(entry)
     finding = next(finding for finding in report.findings if finding.rule == "work-conflict")
-    handoff = quote(f"cadre-audit handoff {report.place.target(report.id)} NAME", 200)
+    handoff = command("handoff", report.place.target(report.id), "NAME")
     return (
         out.heading(signature.HEADING)
         + out.paragraph(f"{out.strong('Claimed twice:')} {out.text('`work-conflict`')}")

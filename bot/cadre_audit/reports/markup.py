@@ -99,7 +99,7 @@ def place_of(finding: Finding, tracker: TrackerKind) -> str:
 
 
 def finding_entry(finding: Finding, tracker: TrackerKind, out: Markdown) -> str:
-    place = out.link(place_of(finding, tracker) or ("link" if finding.url else ""), finding.url)
+    place = out.link(place_of(finding, tracker) or ("see it" if finding.url else ""), finding.url)
     name = f"{out.strong(finding.level.title())} {out.text(f'`{finding.rule}`')}"
     return out.lines(
         f"{name}{f' ({place})' if place else ''}: {out.text(finding.message)}",

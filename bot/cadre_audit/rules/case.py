@@ -1,6 +1,5 @@
 """Everything that a rule may look at."""
 
-import html
 from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
@@ -9,8 +8,8 @@ from typing import Any, TypeVar, cast
 from cadre_audit import reading
 from cadre_audit.config import Config
 from cadre_audit.model import Comment, Item
-from cadre_audit.quoting import quote
 from cadre_audit.reading.body import Row
+from cadre_audit.reading.text import unescape
 from cadre_audit.roster import Roster
 
 T = TypeVar("T")
@@ -41,7 +40,7 @@ class Case:
 
     def cells(self, row: Row) -> list[str]:
         """As a person reads them: ADO stores emoji and some letters as numeric entities."""
-        return [html.unescape(cell) if self.tracker == "ado" else cell for cell in row.cells]
+        return [unescape(cell) if self.tracker == "ado" else cell for cell in row.cells]
 
     def derived(self, work_out: Callable[["Case"], T]) -> T:
         """Runs an analysis once, however many rules ask for it."""
@@ -79,13 +78,3 @@ class Case:
         if winner := self.reading.winner:
             return self.item.comments[winner.position + 1 :]
         return tuple(comment for comment in self.item.comments if self.is_recent(comment.created))
-
-    @property
-    def fix_command(self) -> str:
-        """For a finding that `cadre-audit fix` can repair."""
-        item = self.item
-        target = item.url if self.tracker == "local" else item.place.target(item.id)
-        target = target or item.id
-        return quote(
-            f'cadre-audit fix "{target}"' if " " in target else f"cadre-audit fix {target}", 200
-        )

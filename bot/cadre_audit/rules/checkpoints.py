@@ -8,7 +8,7 @@ import msgspec
 from cadre_audit import signature
 from cadre_audit.model import Comment
 from cadre_audit.quoting import listing, who
-from cadre_audit.reading import checkpoints
+from cadre_audit.reading import checkpoints, markdown
 from cadre_audit.reading.checkpoints import GRACE, MARKER, Checkpoint
 from cadre_audit.rules.case import Case
 from cadre_audit.rules.catalogue import REMOTE, Family, Hit, spacing_hint
@@ -19,7 +19,7 @@ _READER_LIMIT = 1024 * 1024
 _JSON_PER_COMMENT = 1600
 # Whatever shows nothing, or only styles what follows. A quotation is neither.
 _LOOKS_LIKE_ONE = (
-    r"(?is)(?:[\s\ufeff\u200b-\u200f#*_]|&nbsp;|(?:```|~~~).*?\n|`|<!--.*?-->"
+    r"(?is)(?:[\s\ufeff\u200b-\u200f#*_]|&nbsp;|(?:```|~~~)[^\n]{0,20}+\n|`|<!--.*?-->"
     r"|<(?!blockquote)[^<>]*>)*+cadre-checkpoint"
 )
 
@@ -43,7 +43,7 @@ def checkpoint_author(case: Case) -> Iterator[Hit]:
         and checkpoints.first_line(comment.text, case.tracker).startswith(MARKER)
     ]
     if posted:
-        members = [comment for comment in posted if not comment.by_stranger]
+        members = [each for each in posted if not each.by_stranger or case.trusts(each.author)]
         authors = listing(dict.fromkeys(who(comment.author) for comment in members), 3)
         yield Hit(
             f"{authors or 'Someone outside the project'} posted what looks like a checkpoint. "
@@ -60,6 +60,8 @@ def checkpoint_form(case: Case) -> Iterator[Hit]:
     for comment in case.later_comments:
         if (
             case.is_owner(comment.author)
+            # An open fence in a file is its own fault, and is what hides the headings.
+            and not (comment.line and markdown.open_fence(comment.text))
             and id(comment) not in valid
             and re.match(_LOOKS_LIKE_ONE, comment.text[:2000])
         ):

@@ -5,12 +5,13 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 from cadre_audit import labels
-from cadre_audit.model import Event, Peer
+from cadre_audit.model import Event, Item, Peer
 from cadre_audit.quoting import quote
 from cadre_audit.rules.case import Case
 
 _MOST_REMOVALS = 3
 _REMOVAL_WINDOW = timedelta(hours=1)
+_RUN_TIME = timedelta(minutes=1)
 
 
 class Claim(Struct, frozen=True):
@@ -71,6 +72,21 @@ def removals(case: Case, mark: str) -> list[datetime]:
         if event.kind == "unlabeled" and event.by_us
         if (event.subject or "").lower() == mark.lower()
     ]
+
+
+def crossed_removal(item: Item) -> tuple[str, ...]:
+    """The mark that we took off just after a person took off another, if that was the last change.
+
+    The run that did so puts it back itself, unless it dies first.
+    """
+    changes = [event for event in item.events if labels.name_in_mark(event.subject or "")]
+    match changes[-2:]:
+        case [
+            Event(kind="unlabeled", by_us=False) as theirs,
+            Event(kind="unlabeled", by_us=True) as ours,
+        ]:
+            return (ours.subject or "",) if ours.at - theirs.at < _RUN_TIME else ()
+    return ()
 
 
 def _order(event: Event | None) -> int:

@@ -13,7 +13,7 @@ from cadre_audit.rules.catalogue import REMOTE, Family, Hit, about_rows
 
 rule = Family("What only history shows").rule
 
-_CONFIRM = "If you did allow it, put today's date in its When yourself; otherwise remove it."
+_CONFIRM = "Remove it or, if you do allow it, change one of its cells yourself, such as the date."
 _NEW_CHECKPOINT = "Check that nothing is lost or wrong, then let the agent write a new checkpoint."
 
 
@@ -50,9 +50,9 @@ def ledger_forged(case: Case) -> Iterator[Hit]:
         deed = (
             f"Erased revisions hide who wrote {_named(case, rows)}: maybe {editor}, in {edit}"
             if origin.across_erased
-            else f"It was {editor} who wrote {_named(case, rows)} in the owner's name, in {edit}"
+            else f"{editor} wrote {_named(case, rows)} in the owner's name, in {edit}"
         )
-        message = f"{deed}. cadre takes it for the owner's word."
+        message = f"{deed[0].upper()}{deed[1:]}. cadre takes it for the owner's word."
         yield about_rows(rows, message, _CONFIRM, url=origin.revision.url, fixable=True)
 
 
@@ -98,7 +98,7 @@ def untrusted_edit(case: Case) -> Iterator[Hit]:
             f"Since the last checkpoint, {editors} changed {changed}. "
             "The agent will take that for the owner's word.",
             f"{_NEW_CHECKPOINT} People who may edit it belong under `trusted` in the config.",
-            url=(edits and edits[-1].url) or case.item.url,
+            url=edits[-1].url if edits else None,
         )
 
 
@@ -129,7 +129,7 @@ def lost_update(case: Case) -> Iterator[Hit]:
         yield Hit(
             f"{undid(write)} cadre no longer sees the change that it undid.",
             "Make the change again, or let the agent write a new checkpoint.",
-            url=write.url or case.item.url,
+            url=write.url,
             level="warning",
         )
 
@@ -184,5 +184,4 @@ def checkpoint_deleted(case: Case) -> Iterator[Hit]:
             f"A comment of the owner's was deleted by {listing(deleters, 3)}. "
             "If it was a checkpoint, cadre now resumes from an older one.",
             _NEW_CHECKPOINT,
-            url=case.item.url,
         )

@@ -66,7 +66,7 @@ def name_unusable(case: Case) -> Iterator[Hit]:
             "cadre cannot mark this orchestrator's tickets.",
             "Choose a shorter or plainer name.",
         )
-    namesakes = case.roster.namesakes(name)
+    namesakes = set(case.roster.namesakes(name))
     for twin in [peer for peer in case.roster.alike(name) if peer not in namesakes][:1]:
         yield Hit(
             f"The name differs from that of {quote('#' + twin.id)} only in spaces or punctuation, "
@@ -80,11 +80,13 @@ def name_unusable(case: Case) -> Iterator[Hit]:
 def marker(case: Case) -> Iterator[Hit]:
     noun = "tag" if case.tracker == "ado" else "label"
     spelling = case.item.spelling(labels.MARKER)
-    if not spelling:
+    if spelling == labels.MARKER:
+        return
+    if (spelling := spelling or case.roster.marker) == labels.MARKER:
         yield Hit(f"The {noun} `{labels.MARKER}` is missing. {REFUSES}", f"Add the {noun}.")
-    elif spelling != labels.MARKER:
+    else:
         yield Hit(
-            f"The marker is spelled {quote(spelling)}. {REFUSES}",
+            f"The marker is spelled {quote(spelling)} here. {REFUSES}",
             f"Rename the {noun} itself to `{labels.MARKER}`; adding it again changes nothing.",
         )
 

@@ -21,14 +21,16 @@ def ledger_header(case: Case) -> Iterator[Hit]:
             found = f"starts with {quote(fault.detail)}" if fault.detail else "has no table"
             yield Hit(
                 f"The Ledger {found}, and cadre looks for its header row. {REFUSES}",
-                f"Make the first row `| {' | '.join(COLUMNS)} |`, in plain text.",
+                f"Start one `<table>` with a row of `<th>` cells: {', '.join(COLUMNS)}."
+                if case.tracker == "ado"
+                else f"Make the first row `| {' | '.join(COLUMNS)} |`, in plain text.",
                 line=fault.line,
             )
 
 
 @rule("ledger-cells", "error", "A row does not have 5 cells.")
 def ledger_cells(case: Case) -> Iterator[Hit]:
-    for row in case.reading.body.rows:
+    for row in case.reading.body.rows if is_split_soundly(case, "ledger") else ():
         if (count := len(row.cells)) != len(COLUMNS):
             bars = count > len(COLUMNS) and case.tracker != "ado"
             yield about_rows(

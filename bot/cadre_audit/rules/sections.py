@@ -68,7 +68,9 @@ def _short_lines(case: Case) -> Iterator[tuple[int, str, bool]]:
 @rule("section-missing", "error", "One of Purpose, Repos, Ledger and Holder is absent.")
 def section_missing(case: Case) -> Iterator[Hit]:
     if cause := case.item.unreadable:
-        fix = "Save it as a readable UTF-8 file with LF or CRLF line ends."
+        fix = (
+            "Save an orchestrator there in UTF-8, with LF or CRLF line ends, or move the file away."
+        )
         yield Hit(f"No section can be found in this file: {cause}. {REFUSES}", fix, line=1)
         return
 
@@ -90,13 +92,15 @@ def section_missing(case: Case) -> Iterator[Hit]:
     if absent := [title for title in _absent(case) if title not in near]:
         text = case.reading.body.text
         fault = f"The body has no {listing(absent).replace(' and ', ' or ')} section"
+        fix = f"Add {listing(map(heading, absent))}."
         if not trim(text):
             fault = "The body is empty"
         elif "\r#" in text:
             fault += ": its lines end in a lone CR, and cadre splits lines only at LF"
+            fix = "Save it with LF or CRLF line ends."
         yield Hit(
             f"{fault}. {consequence(absent)}",
-            f"Add {listing(map(heading, absent))}.",
+            fix,
             line=1,
             fixable=bool(faults(case, "section-missing") and blame.history(case).last_readable),
         )
@@ -145,7 +149,12 @@ def ado_markup(case: Case) -> Iterator[Hit]:
             line=1,
             fixable=True,
         )
-    elif found := faults(case, "heading-markup", "markup"):
+    elif found := [
+        fault
+        for fault in faults(case, "heading-markup", "markup")
+        # What follows a lost heading lands in the section above, and that is no second fault.
+        if not (re.match(r"<(?:h\d|pre|table)>", fault.detail) and _absent(case))
+    ]:
         culprits = listing(dict.fromkeys(_culprit(fault.detail) for fault in found), 3)
         yield Hit(
             f"The description has {culprits} where cadre accepts only its strict HTML. "
@@ -158,9 +167,11 @@ def ado_markup(case: Case) -> Iterator[Hit]:
 
 
 def _culprit(found: str) -> str:
-    # Loose text may be a Holder's value.
-    if found.startswith(("<", "&nbsp;")):
-        return quote(found if found[0] == "<" else "&nbsp;")
+    """Never an attribute's value or loose text, which may be a Holder's value."""
+    if tag := re.match(r"<(/?\w{1,12})(?:\s++([\w-]{1,20}))?", found):
+        return f"`<{tag[1]} {tag[2]}=...>`" if tag[2] else f"`<{tag[1]}>`"
+    if found.startswith("&nbsp;"):
+        return "`&nbsp;`"
     return "loose text" if found else "a part missing"
 
 

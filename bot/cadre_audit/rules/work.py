@@ -29,13 +29,11 @@ def work_conflict(case: Case) -> Iterator[Hit]:
         yield Hit(
             f"{message} No mark is removed, because {found.obstacle}.",
             "Remove all the marks but one.",
-            url=case.item.url,
         )
     else:
         yield Hit(
             f"{message} {marks[0]} came first and keeps it.",
             f"{listing(map(quote, found.losing_marks))} must go.",
-            url=case.item.url,
         )
 
 
@@ -87,7 +85,7 @@ def work_retired(case: Case) -> Iterator[Hit]:
     if count and case.item.state == "closed":
         yield Hit(
             f"The orchestrator is closed with {counted(count, 'live ticket')}, "
-            "which no agent will take up.",
+            "which cadre still lists as its work.",
             "Close them, or hand them over with `cadre-audit handoff`.",
             line=_line_of(case, "state:"),
         )

@@ -3,7 +3,7 @@
 from flask import Flask, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from cadre_audit.server import hooks
+from cadre_audit.server import hooks, page
 from cadre_audit.server.database import DatabaseDown
 from cadre_audit.server.receiver import Receiver
 
@@ -11,6 +11,8 @@ from cadre_audit.server.receiver import Receiver
 def create_app(receiver: Receiver) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.register_blueprint(hooks.blueprint(receiver))
+    if receiver.settings.page_password:
+        app.register_blueprint(page.blueprint(receiver))
 
     @app.get("/healthz")
     def alive() -> Response:

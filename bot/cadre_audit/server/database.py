@@ -64,7 +64,7 @@ class Database:
             )
         except ImportError:
             raise ConfigError(
-                "PostgreSQL needs the `postgres` extra: pip install 'cadre-audit[postgres]'."
+                "PostgreSQL needs the `postgres` extra: pip install 'psycopg[binary]'."
             ) from None
         if self._file:
             event.listen(self._engine, "connect", _prepare_sqlite)

@@ -12,6 +12,7 @@ from sqlalchemy import select
 from cadre_audit.quoting import counted, listing
 from cadre_audit.server.database import SETTING, Database
 from cadre_audit.server.logs import log
+from cadre_audit.server.metrics import Metrics
 from cadre_audit.server.settings import ADO_SECRET, GITHUB_SECRET, TARGETS, Settings
 from cadre_audit.setup import diagnosis
 from cadre_audit.setup.diagnosis import Check, guarded
@@ -23,19 +24,27 @@ from cadre_audit.trackers.traffic import Traffic
 _REPOSITORIES_PER_INSTALLATION = 5
 
 
-def checks(settings: Settings) -> Iterator[Check]:
+def checks(settings: Settings, metrics: Metrics | None = None) -> Iterator[Check]:
+    def traffic(account: str) -> Traffic:
+        found = Traffic(settings.env, patience=0)
+        if metrics:
+            found.on_response = partial(metrics.count_request, account)
+        return found
+
     yield from guarded("hooks", _hooks(settings), "")
     yield from guarded("database", _database(settings), f"Check {SETTING}, and that it is up.")
     if settings.app:
         fix = f"Check {ID_SETTING} and {KEY_SETTING}."
-        yield from guarded("GitHub App", _app(settings, settings.app), fix)
+        yield from guarded("GitHub App", _app(settings, settings.app, traffic("app")), fix)
     for place in settings.targets.values():
         if place.tracker == "ado" or not settings.app:
-            yield from diagnosis.of_token(place, settings.env, hooked=bool(settings.ado_secret))
+            yield from diagnosis.of_token(
+                place, settings.env, traffic(place.tracker), hooked=bool(settings.ado_secret)
+            )
 
 
-def log_faults(settings: Settings) -> None:
-    faults = [check for check in checks(settings) if check.outcome == "fault"]
+def log_faults(settings: Settings, metrics: Metrics) -> None:
+    faults = [check for check in checks(settings, metrics) if check.outcome == "fault"]
     for fault in faults:
         log("set-up fault", logging.ERROR, subject=fault.subject, error=fault.found, fix=fault.fix)
     log("set-up checked", faults=len(faults))
@@ -90,8 +99,7 @@ class _Registration(Struct, frozen=True):
     events: tuple[str, ...] = ()
 
 
-def _app(settings: Settings, app: App) -> Iterator[Check]:
-    traffic = Traffic(settings.env, patience=0)
+def _app(settings: Settings, app: App, traffic: Traffic) -> Iterator[Check]:
     found = app.client(traffic).read("/app", _Registration)
     lacking = [
         f"the permission `{name}: {level}`"

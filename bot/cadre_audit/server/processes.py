@@ -7,6 +7,7 @@ given time to drain.
 import gc
 import os
 import socket
+from threading import Thread
 from typing import Any
 
 from flask import Flask
@@ -14,6 +15,7 @@ from gunicorn.app.base import BaseApplication  # type: ignore[import-untyped]
 from gunicorn.glogging import Logger  # type: ignore[import-untyped]
 from gunicorn.workers.gthread import ThreadWorker  # type: ignore[import-untyped]
 
+from cadre_audit.server.diagnosis import log_faults
 from cadre_audit.server.receiver import Receiver
 from cadre_audit.server.worker import Worker
 
@@ -27,7 +29,10 @@ class _Process(ThreadWorker):  # type: ignore[misc]
             return
         for listener in self.sockets:
             listener.close()
-        Worker(self.app.receiver).run(self._is_wanted)
+        receiver = self.app.receiver
+        # In the background, so that a tracker which is down delays no audit.
+        Thread(target=log_faults, args=[receiver.settings, receiver.metrics], daemon=True).start()
+        Worker(receiver).run(self._is_wanted)
 
     def _is_wanted(self) -> bool:
         self.notify()

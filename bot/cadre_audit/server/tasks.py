@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
 from itertools import islice
-from threading import Event
+from threading import Event, local
 
 from cadre_audit.errors import ConfigError, Gone
 from cadre_audit.model import Failure
@@ -33,6 +33,7 @@ class Tasks:
         self._metrics = receiver.metrics
         self._stopping = stopping
         self._traffic_of: dict[str, FencedTraffic] = {}
+        self._thread = local()
 
     def do(self, lease: Lease) -> Outcome:
         match lease.claim.job.kind:
@@ -104,9 +105,15 @@ class Tasks:
         traffic = self._traffic(job.account)
         if job.account == "ado":
             return ado.connect(job.place, self._settings.env, traffic)
-        if job.account == "github":
-            return github.connect(job.place, self._settings.env, traffic)
-        return self._app.connect(job.place, int(job.account), traffic)
+        # Each thread keeps its last client, and with it an open connection to GitHub.
+        if getattr(self._thread, "account", None) != job.account:
+            self._thread.client = (
+                github.token_client(self._settings.env, traffic)
+                if job.account == "github"
+                else self._app.installation_client(int(job.account), traffic)
+            )
+            self._thread.account = job.account
+        return github.GitHubTracker(job.place, self._thread.client)
 
     def _traffic(self, account: str) -> FencedTraffic:
         # No thread waits for a limit: the job goes back in line, and others use the thread.

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event
 
-from cadre_audit.errors import AuditError, RateLimited
+from cadre_audit.errors import AuditError, Bug, RateLimited
 from cadre_audit.quoting import printable
 from cadre_audit.server import records
 from cadre_audit.server.database import DatabaseDown
@@ -114,11 +114,11 @@ class Worker:
         except (LeaseLost, DatabaseDown) as error:
             self._store.release(claim, lease.now().timestamp() + backoff(1))
             return "interrupted", {"error": error}
-        except AuditError as error:
-            return self._retry(lease, str(error))
         except Exception as error:
-            log("bug", logging.CRITICAL, job=str(claim.job), delivery=claim.delivery)
-            return self._retry(lease, f"A bug in cadre-audit ({type(error).__name__}).")
+            fault = error if isinstance(error, AuditError) else Bug(error)
+            if isinstance(fault, Bug):
+                log("bug", logging.CRITICAL, job=str(claim.job), delivery=claim.delivery)
+            return self._retry(lease, str(fault))
         again, now = done.again.timestamp() if done.again else None, lease.now().timestamp()
         self._store.release(claim, again, report=report, audited=now, failures=0, error=None)
         if not done.report:

@@ -11,7 +11,7 @@ from cadre_audit import config
 from cadre_audit.errors import AuditError, ConfigError, RateLimited, Refused, Unavailable
 from cadre_audit.events.ado import EVENT_TYPES
 from cadre_audit.model import Place
-from cadre_audit.quoting import counted, listing, quote, who
+from cadre_audit.quoting import command, counted, listing, quote, who
 from cadre_audit.rules import RULES
 from cadre_audit.setup import templates
 from cadre_audit.setup.subscriptions import Subscriptions
@@ -46,11 +46,12 @@ def guarded(subject: str, checks: Iterable[Check], fix: str) -> Iterator[Check]:
         yield Check("fault", subject, str(error), "" if isinstance(error, ConfigError) else fix)
 
 
-def of_token(place: Place, env: Mapping[str, str], *, hooked: bool = False) -> Iterator[Check]:
+def of_token(
+    place: Place, env: Mapping[str, str], traffic: Traffic, *, hooked: bool = False
+) -> Iterator[Check]:
     """`hooked` says that a receiver expects this place's events."""
 
     def checks() -> Iterator[Check]:
-        traffic = Traffic(env, patience=0)
         adapter = github if place.tracker == "github" else ado
         yield from of_access(lambda: adapter.connect(place, env, traffic))
         if place.tracker == "github":
@@ -80,8 +81,9 @@ def of_scheduler(place: Place, root: Path) -> Check:
     name = templates.FILES[place.tracker][1]
     if not (root / name).is_file():
         return Check("unsure", name, "It is absent.", "Unless a receiver audits here, run `init`.")
-    if templates.UNPINNED.encode() in (root / name).read_bytes():
-        fix = f"Replace {templates.UNPINNED} with the repository and commit of your copy."
+    text = (root / name).read_text("utf-8", "replace")
+    if templates.UNPINNED in text or "cadre-audit" not in text:
+        fix = "Delete it, and run `cadre-audit init --source OWNER/REPO@COMMIT`."
         return Check("fault", name, "It names no source of cadre-audit.", fix)
     return Check("ok", name, "It is there.")
 
@@ -96,7 +98,8 @@ def _github_rights(place: Place, client: github.Client) -> Check:
     if repository.archived:
         return Check("fault", subject, "It is archived, so nothing is written.", "Unarchive it.")
     if repository.permissions.get("push"):
-        return Check("ok", subject, "The account may write comments and labels.")
+        found = "The account may write. A fine-grained token also needs `Issues: write` itself."
+        return Check("ok", subject, found)
     if repository.permissions.get("pull"):
         return Check("fault", subject, "The account may not create labels.", "Give it Write.")
     found = "GitHub does not say whether this token may write."
@@ -121,7 +124,7 @@ def _ado_rights(place: Place, client: ado.Client) -> Check:
 
 
 def _subscriptions(place: Place, client: ado.Client, hooked: bool) -> Iterator[Check]:
-    subject, init = place.target(), f"Run `cadre-audit init {place.target()} --receiver URL`."
+    subject, init = place.target(), f"Run {command('init', place.target(), '--receiver', 'URL')}."
     try:
         found = Subscriptions(client, place.name).existing()
     except Refused:

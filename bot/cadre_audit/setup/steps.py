@@ -16,13 +16,12 @@ from cadre_audit.model import Place
 from cadre_audit.setup import templates
 from cadre_audit.trackers.traffic import Traffic
 
-SECRETS = Path("cadre-audit-secrets")
 _ADO_SECRET = "CADRE_AUDIT_ADO_HOOK_SECRET"
 
 
 class Step(Struct, frozen=True):
     description: str
-    run: Callable[[], str | None]  # returns what the person must do next, if anything
+    run: Callable[[], str]  # returns what the person must do next
 
 
 def for_scheduler(place: Place, root: Path, source: str | None) -> list[Step]:
@@ -43,19 +42,26 @@ def for_scheduler(place: Place, root: Path, source: str | None) -> list[Step]:
 
 
 def for_github_receiver(
-    place: Place, receiver: str, env: Mapping[str, str], visit: Callable[[str], object]
+    place: Place,
+    receiver: str,
+    folder: Path,
+    env: Mapping[str, str],
+    visit: Callable[[str], object],
 ) -> list[Step]:
     from cadre_audit.setup import github_app
 
-    settings, key = SECRETS / "github.env", SECRETS / "github-app.pem"
+    settings, key = folder / "github.env", folder / "github-app.pem"
+    heading = f"# For {place.name.partition('/')[0].lower()} at {receiver}\n"
     if settings.exists():
-        return []
+        if settings.read_text("utf-8", "replace").startswith(heading):
+            return []
+        raise ConfigError(f"{settings} is for another owner or address. Move it and the key away.")
     if key.exists():
         raise ConfigError(f"{key} exists without {settings}. Move it away to register a new App.")
 
     def register() -> str:
         # GitHub hands out the key once, so find out first whether it can be kept.
-        _secrets_folder()
+        _make_private(folder)
         app = github_app.register(place.name.partition("/")[0], receiver, env, visit)
         _create(key, app.pem, 0o600)
         values = {
@@ -64,18 +70,20 @@ def for_github_receiver(
             "CADRE_AUDIT_GITHUB_APP_KEY_FILE": str(key.resolve()),
             "CADRE_AUDIT_GITHUB_HOOK_SECRET": app.webhook_secret,
         }
-        _create(settings, _as_env_file(values), 0o600)
+        _create(settings, heading + _as_env_file(values), 0o600)
         return f"Start the receiver with {settings}, then install the App: {app.html_url}"
 
     rights = "may write issues and read contents"
-    return [Step(f"Register a GitHub App that {rights}, and keep its key in {SECRETS}/", register)]
+    return [Step(f"Register a GitHub App that {rights}, and keep its key in {folder}/", register)]
 
 
-def for_ado_receiver(place: Place, receiver: str, env: Mapping[str, str]) -> list[Step]:
+def for_ado_receiver(
+    place: Place, receiver: str, folder: Path, env: Mapping[str, str]
+) -> list[Step]:
     from cadre_audit.setup.subscriptions import HOOK_PATH, Subscriptions
     from cadre_audit.trackers.ado import Client
 
-    client, url, settings = Client(env, Traffic(env)), receiver + HOOK_PATH, SECRETS / "ado.env"
+    client, url, settings = Client(env, Traffic(env)), receiver + HOOK_PATH, folder / "ado.env"
     subscriptions = Subscriptions(client, place.name)
     present = {each.event_type for each in subscriptions.existing() if each.url == url}
     if present == set(EVENT_TYPES):
@@ -91,22 +99,27 @@ def for_ado_receiver(place: Place, receiver: str, env: Mapping[str, str]) -> lis
         values = {addresses.ADO_URL: client.address, "CADRE_AUDIT_TARGETS": place.target()}
 
         def keep() -> str:
-            _secrets_folder()
+            _make_private(folder)
             _create(settings, _as_env_file({**values, _ADO_SECRET: secret}), 0o600)
             return f"Start the receiver with {settings} and its own AZURE_DEVOPS_EXT_PAT."
 
         steps.append(Step(f"Write a new hook password to {settings}", keep))
+
+    def subscribe(event: str) -> str:
+        subscriptions.create(event, url, secret)
+        return f"The receiver's CADRE_AUDIT_TARGETS must list {place.target()}."
+
     return steps + [
-        Step(f"Subscribe {url} to {event}", partial(subscriptions.create, event, url, secret))
+        Step(f"Subscribe {url} to {event}", partial(subscribe, event))
         for event in EVENT_TYPES
         if event not in present
     ]
 
 
-def _secrets_folder() -> None:
-    SECRETS.mkdir(0o700, exist_ok=True)
-    if not (SECRETS / ".gitignore").exists():
-        _create(SECRETS / ".gitignore", "*\n")
+def _make_private(folder: Path) -> None:
+    folder.mkdir(0o700, exist_ok=True)
+    if not (folder / ".gitignore").exists():
+        _create(folder / ".gitignore", "*\n")
 
 
 def _as_env_file(values: Mapping[str, str]) -> str:

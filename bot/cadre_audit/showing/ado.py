@@ -1,9 +1,9 @@
 """Draws an ADO description or comment."""
 
 import re
-from html import unescape
 
 from cadre_audit.reading.body import Body
+from cadre_audit.reading.text import unescape
 from cadre_audit.showing.elements import Elements
 from cadre_audit.showing.page import Page
 from cadre_audit.showing.viewer import Viewer

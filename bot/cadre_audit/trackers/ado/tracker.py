@@ -101,7 +101,8 @@ class AdoTracker:
             if marks or any(map(item.spelling, fixed)):
                 outlines.append(item)
         identity = self._project.caller().authenticated_user.login
-        return Context(Roster(self.place, peers, live_work), identity=identity), outlines
+        marker = max((tag for tag in tags if tag.lower() == labels.MARKER), default=labels.MARKER)
+        return Context(Roster(self.place, peers, live_work, marker), identity=identity), outlines
 
     def _outline(self, stored: wire.WorkItem) -> Item:
         owner = (stored.fields.assignee or wire.NOBODY).login

@@ -11,7 +11,7 @@ from cadre_audit.trackers.github.tracker import GitHubTracker
 from cadre_audit.trackers.protocol import Tracker
 from cadre_audit.trackers.traffic import Traffic
 
-__all__ = ["Client", "connect", "token_client"]
+__all__ = ["Client", "GitHubTracker", "connect", "token_client"]
 
 
 def connect(place: Place, env: Mapping[str, str], traffic: Traffic) -> Tracker:

@@ -98,7 +98,12 @@ class Reader:
         repository = self._latest.repository
         config_text = convert.config_text(repository.config)
         peers = self._all("peers", nodes.Peer, repository.peers)
-        roster = Roster(self.place, map(convert.peer, peers), live_work)
+        roster = Roster(
+            self.place,
+            map(convert.peer, peers),
+            live_work,
+            repository.marker.name if repository.marker else labels.MARKER,
+        )
         return Context(roster, config_text, self._latest.viewer.login)
 
     def _live_work(self) -> dict[str, int]:

@@ -8,6 +8,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
+from uuid import uuid4
 
 import click
 
@@ -23,14 +24,14 @@ def set_the_scene(github, ado):
     grants = [
         row("open pull requests", scope="feature branches", when=f"{github.now():%F} indefinite")
     ]
-    billing = github.orchestrator("Billing", rows=grants, holder=held(since=github.now()))
+    billing = github.orchestrator("Billing", rows=grants, holder=held(uuid4(), github.now()))
     github.checkpoint(
         billing, question="May old invoices be recomputed, or must they stay as issued?"
     )
     github.checkpoint(github.orchestrator("Search", owner="bob"), by="bob")
     for name in ("Billing", "Billing", "Search"):
         github.ticket(name)
-    mobile = ado.orchestrator("Mobile app", owner="bob", holder=held(since=ado.now()))
+    mobile = ado.orchestrator("Mobile app", owner="bob", holder=held(uuid4(), ado.now()))
     ado.checkpoint(mobile, by="bob", question="Do we drop support for Android 9 in this release?")
     ado.ticket("Mobile app")
     release = ado.orchestrator("Release notes")

@@ -1,5 +1,6 @@
 """The report for a person at a terminal: the place, the line at fault and the fix."""
 
+import re
 import textwrap
 from collections.abc import Iterator
 
@@ -65,6 +66,9 @@ def _place(report: Report, finding: Finding) -> str:
 def _wrapped(lead: str, indent: str, text: str, width: int | None) -> list[str]:
     if not width:
         return [lead + text]
-    return textwrap.wrap(
-        lead + text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    # Code stays on one line, so that a command can be copied.
+    glued = re.sub(r"`[^`]*`", lambda code: code[0].replace(" ", "\0"), lead + text)
+    lines = textwrap.wrap(
+        glued, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
     )
+    return [line.replace("\0", " ") for line in lines]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
 from threading import Lock
 from typing import Generic, TypeVar
 
@@ -9,8 +10,14 @@ T = TypeVar("T")
 
 
 class Batcher(Generic[T]):
-    def __init__(self, write: Callable[[list[T]], object]) -> None:
+    def __init__(
+        self,
+        write: Callable[[list[T]], object],
+        turn: Callable[[], AbstractContextManager[object]] = nullcontext,
+    ) -> None:
+        """Each write happens inside `turn`, and takes whatever arrived during the wait for it."""
         self._write = write
+        self._turn = turn
         self._gathering, self._writing = Lock(), Lock()
         self._entries: list[T] = []
         self._written: Future[None] = Future()
@@ -26,11 +33,19 @@ class Batcher(Generic[T]):
 
     def _write_gathered(self) -> None:
         with self._writing:
-            with self._gathering:
-                entries, self._entries = self._entries, []
-                written, self._written = self._written, Future()
+            written = self._written
             try:
-                self._write(entries)
+                with self._turn():
+                    self._write(self._take(written))
                 written.set_result(None)
             except Exception as error:
+                self._take(written)
                 written.set_exception(error)
+
+    def _take(self, batch: Future[None]) -> list[T]:
+        """The batch's entries, unless they are taken already. Later ones start the next batch."""
+        with self._gathering:
+            if batch is not self._written:
+                return []
+            entries, self._entries, self._written = self._entries, [], Future()
+            return entries

@@ -3,7 +3,7 @@
 import fcntl
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +88,10 @@ class Database:
             result = connection.execute(statement, values)
             return result.all() if result.returns_rows else []
 
+    def turn(self) -> AbstractContextManager[None]:
+        """Writers that queue here start at once. SQLite's own lock makes them sleep and retry."""
+        return _locked(self._file.parent) if self._file else nullcontext()
+
     def probe(self, query: Select[Any]) -> Callable[[Values], bool]:
         """Whether the query surely has a row. It goes straight to the driver, at a quarter of the
         cost of `run`, and leaves any fault for the statement that follows a no to find."""
@@ -132,7 +136,7 @@ class Database:
                 yield connection
             return
         # SQLite's own locks do not make the switch to WAL wait its turn.
-        with _locked(self._file.parent), self._engine.begin() as connection:
+        with self.turn(), self._engine.begin() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection

@@ -101,7 +101,9 @@ class Store:
         due = sooner(row.due, new.due)
         update = {"due": due, "name": new.name, "account": new.account, "delivery": new.delivery}
         request = insert.on_conflict_do_update(index_elements=_KEY, set_=update)
-        self._requests = Batcher[Values](lambda rows: database.run(request, in_order(rows)))
+        self._requests = Batcher[Values](
+            lambda rows: database.run(request, in_order(rows)), database.turn
+        )
         self._adopt = insert.on_conflict_do_update(
             index_elements=_KEY, set_=update, where=row.account != new.account
         )

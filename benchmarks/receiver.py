@@ -86,8 +86,11 @@ def _flood(server, requests):
     return time.perf_counter() - began
 
 
-def answer_rate(count=1500, rounds=5):
-    """The kinds take turns, and each ratio is the median over the rounds."""
+def answer_rate(count=800, rounds=31):
+    """The kinds take turns, and each ratio is the median over the rounds.
+
+    Many short rounds, because the rate halves when most connections land on one process.
+    """
     numbers = itertools.count(100)
     kinds = {
         "distinct items": (0.4, lambda: [_request(next(numbers)) for _ in range(count)]),

@@ -29,6 +29,7 @@ _HOSTILE = {
         "|a\n",
         "- ",
         "\u200b",
+        "[^a]: b\n",
     ],
     "ado": ["<a ", "<div>", "<h2", "&amp", "<tr><td>"],
 }
@@ -36,13 +37,11 @@ _HOSTILE = {
 
 def _cost(work):
     seconds = []
-    while len(seconds) < 3 or sum(seconds) < 0.5:
+    while sum(seconds) < 2 and len(seconds) < 20:
         gc.collect()
         started = time.process_time()
         work()
         seconds.append(time.process_time() - started + 1e-6)
-        if len(seconds) > 20:
-            break
     tracemalloc.start()
     work()
     peak = tracemalloc.get_traced_memory()[1]

@@ -17,6 +17,7 @@ from cadre_audit.reading.text import SPACE, trim, with_lf
 _ENTITIES = {"lt": "<", "gt": ">", "quot": '"', "#39": "'", "#039": "'", "nbsp": " ", "amp": "&"}
 _ENTITY = re.compile(f"&({'|'.join(_ENTITIES)});")
 _HEADING = re.compile(r"<h2>([^<]*+)</h2>|<[hH]2\b", re.ASCII)
+_MOST_HEADING_FAULTS = 20  # they end up as one finding
 _SPACE = re.compile(f"{SPACE}*+")
 _TEXT = re.compile("[^<]*+")
 _TAG_OR_TEXT = re.compile("<[^<>]*+>?|[^<]*+")
@@ -95,12 +96,12 @@ def _split(text: str, faults: list[Fault]) -> list[Section]:
     for match, end in zip(matches, ends, strict=False):
         line += text.count("\n", counted_to, match.end())
         counted_to = match.end()
-        if match[1] is None:
+        if match[1] is not None:
+            sections.append(Section(trim(decode(match[1])), line, counted_to, text[counted_to:end]))
+        elif len(faults) < _MOST_HEADING_FAULTS:
             tags = _TAG_OR_TEXT.findall(text[match.start() : end], 0, 200)
             culprit = next((tag for tag in tags if tag[:1] == "<" and tag != "<h2>"), "<h2>")
             faults.append(Fault("heading-markup", line, culprit))
-        else:
-            sections.append(Section(trim(decode(match[1])), line, counted_to, text[counted_to:end]))
     return sections
 
 

@@ -54,7 +54,7 @@ class Section(Struct, frozen=True):
     text: str
 
 
-class Row(Struct, frozen=True):
+class Row(Struct, frozen=True, gc=False):
     number: int  # the header is 0
     cells: tuple[str, ...]
     line: int

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 from cadre_audit.model import TrackerKind
 from cadre_audit.reading.body import COLUMNS, Body, Row
@@ -12,8 +13,14 @@ RowKey = tuple[str, ...]  # the cells, and then whether the row is indefinite
 
 
 def key_of(row: Row) -> RowKey:
-    """Spacing and ADO's re-encoding leave a row the same, unless they decide whether it grants."""
-    return (*map(_plain, row.cells), "indefinite" if row.indefinite else "")
+    return _key(row.cells)
+
+
+def keys_of(rows: Sequence[Row]) -> Counter[RowKey]:
+    keys: Counter[RowKey] = Counter()
+    for cells, count in Counter(map(attrgetter("cells"), rows)).items():
+        keys[_key(cells)] += count
+    return keys
 
 
 def lasting(rows: Counter[RowKey]) -> Counter[RowKey]:
@@ -28,7 +35,7 @@ def loose_keys(text: str, tracker: TrackerKind) -> list[RowKey]:
         spaced = re.sub(r"(?i)&nbsp;|</?(?:br|p|div)\b[^<>]*+>", " ", markup)
         cells = re.split(r"(?i)<t[dh]\b[^<>]*+>", spaced)[1:]
         rows.append([re.sub(r"<[^<>]*+>", "", cell) for cell in cells])
-    return [key_of(Row(0, tuple(map(trim, cells)), 0, 0, 0)) for cells in rows]
+    return [_key(tuple(map(trim, cells))) for cells in rows]
 
 
 def html_rows(text: str) -> list[str]:
@@ -47,6 +54,11 @@ def kept_its_shape(text: str, keys: Iterable[RowKey]) -> bool:
     """Whether a broken body was edited rather than wiped or cut short."""
     has_table = any(len(key) == len(COLUMNS) + 1 for key in keys)
     return has_table and bool(re.search(r"(?i)(?:session|host)\W{0,3}:", text))
+
+
+def _key(cells: tuple[str, ...]) -> RowKey:
+    """Spacing and ADO's re-encoding leave a row the same, unless they decide whether it grants."""
+    return (*map(_plain, cells), "indefinite" if Row(0, cells, 0, 0, 0).indefinite else "")
 
 
 def _plain(cell: str) -> str:

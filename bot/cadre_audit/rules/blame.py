@@ -84,7 +84,7 @@ class History:
         """Moves to a readable revision. True when it did more than write rows for the owner."""
         interval, trusted = self.since_readable, self._case.trusts(revision.editor)
         before = Counter({key: len(origins) for key, origins in self._copies.items()})
-        after = Counter(map(key_of, body.rows))
+        after = salvage.keys_of(body.rows)
         added, removed = after - before, before - after
         prose = _prose(body)
         elsewhere = prose != self._prose
@@ -100,11 +100,9 @@ class History:
             self.stale_write = revision if loses else None
 
         doubtful = self._could_hide_a_revocation(revision)
-        copies = {
-            key: [self._carried(key, each, revision, elsewhere, doubtful) for each in kept]
-            for key, count in after.items()
-            for kept in [self._copies.get(key, [])[:count]]
-        }
+        copies = {key: self._copies.get(key, [])[:count] for key, count in after.items()}
+        for key, kept in copies.items() if interval.revisions else ():
+            kept[:] = (self._carried(key, each, revision, elsewhere, doubtful) for each in kept)
         for key, count in added.items():
             retracted = self._retracted.pop(key, None)
             origin = (elsewhere and retracted) or self._introduced(key, revision, revives)

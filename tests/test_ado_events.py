@@ -166,7 +166,9 @@ def test_every_third_party_payload_is_handled():
         item = payload["resource"].get("revision", payload["resource"])
         item["fields"]["System.Tags"] = "cadre:work:Acme"
         is_sample = item["id"] == 5
-        expected = [Hint(Place("ado", item["fields"]["System.TeamProject"]), str(item["id"]))]
+        names = ("acme",) if "deleted" in path.name else ()
+        place = Place("ado", item["fields"]["System.TeamProject"])
+        expected = [Hint(place, str(item["id"]), names)]
         assert hints(payload) == ([] if is_sample else expected), path.name
 
         payload["resourceContainers"]["project"]["id"] = "a real project"

@@ -167,6 +167,10 @@ class TestLocal:
         assert "search.md:17\n   17 | host: ****\n" in text
         assert "laptop" not in text
 
+    def test_an_item_under_two_targets_counts_once(self, cli):
+        both = cli("check", EXAMPLE, EXAMPLE / ".cadre/orchestrators/billing.md")
+        assert "3 orchestrators and 3 tickets: 3 errors" in both.output
+
     def test_markdown_opens_with_what_waits(self, cli):
         text = cli("check", EXAMPLE, "--format", "markdown").output
         assert text.index("old invoices be recomputed") < text.index("| Verdict |")

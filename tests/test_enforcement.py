@@ -2,9 +2,10 @@
 
 import pytest
 
-from cadre_audit import gate, labels
+from cadre_audit import labels
 from cadre_audit.errors import AuditError
 from cadre_audit.model import DeleteComment, EditComment, PostComment, Relabel
+from cadre_audit.plan import gate
 from tests.builders import comment, orchestrator
 
 ACME, BETA = labels.WORK + "Acme", labels.WORK + "Beta"
@@ -54,12 +55,26 @@ def test_a_handover_that_crosses_our_removal_keeps_its_mark(rivals):
     assert rivals.labels(n) == {BETA}
 
 
-def test_a_crossed_handover_is_mended_even_if_our_run_died(rivals):
+@pytest.mark.parametrize(
+    ("hours", "enforce", "expected"), [(0, True, {BETA}), (2, True, set()), (0, False, set())]
+)
+def test_a_crossed_handover_is_mended_soon_after_our_run_died(rivals, hours, enforce, expected):
     n = rivals.ticket("Acme", "Beta")
+    rivals.comment(n, rivals.check(n).writes[0].text, by=rivals.bot)
     rivals.unlabel(n, ACME)
     rivals.unlabel(n, BETA, by=rivals.bot)
+    rivals.advance(hours=hours)
+    rivals.apply(n, enforce=enforce)
+    assert rivals.labels(n) == expected
+
+
+def test_a_removed_mark_stays_off_when_the_keeper_closes(rivals):
+    n = rivals.ticket("Acme", "Beta", "Gamma")
+    rivals.unlabel(n, labels.WORK + "Gamma")
     rivals.apply(n)
-    assert rivals.labels(n) == {BETA}
+    rivals.close(1)
+    rivals.apply(n)
+    assert rivals.labels(n) == {ACME}
 
 
 def test_a_mark_that_the_owner_takes_off_later_stays_off(rivals):

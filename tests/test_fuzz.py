@@ -2,6 +2,7 @@
 
 import cmarkgfm
 import lxml.html
+import msgspec
 import pytest
 from cmarkgfm.cmark import Options
 from hypothesis import given, settings
@@ -27,6 +28,7 @@ PIECES = [
     *"\n\r\t\0|`\\<>&#*-:\ufeff\u202e\u2028\xa0é🚀",
     *("```", "\n## ", "\n## Ledger\n", "<h2>", "</h2>", "<tr>", "<td>", "</table>", "<pre>"),
     *("<!--", "-->", "<details>", "&#0;", "&#xD800;", "session ", "9999", "0000", "\\|", ALIVE),
+    "\x1b]0;x\x07",
     "\ncadre-checkpoint v1 9999-12-31T24:00:00Z\n",
 ]
 
@@ -79,8 +81,10 @@ def test_any_item_gets_a_sound_report_and_a_safe_repair(tracker, data):
     report = plan(case).report
     assert report.reading or report.failed_rules
 
-    results = Results(reports=[report])
-    assert json.render(results)
+    results = Results()
+    results.add(report)
+    (item,) = msgspec.json.decode(json.render(results))["items"]
+    assert (item["status"], len(item["findings"])) == (report.status, len(report.findings))
     assert "\x1b]" not in terminal.render(results, 80)
     assert_inert("".join(overview.blocks(results, NOW)))
     text = audit_comment.for_orchestrator(report)

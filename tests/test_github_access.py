@@ -14,9 +14,10 @@ from cadre_audit.model import Place, PostComment
 from cadre_audit.trackers import github
 from cadre_audit.trackers.github import app as app_module
 from cadre_audit.trackers.github import settings
-from cadre_audit.trackers.github.app import KEY_SETTING, App
+from cadre_audit.trackers.github.app import App
 from cadre_audit.trackers.github.client import Client
 from cadre_audit.trackers.traffic import Traffic
+from cadre_audit.variables import APP_KEY_FILE
 from tests.simulators.github import GitHubSimulator
 
 
@@ -131,12 +132,12 @@ def test_a_token_is_renewed_when_it_is_old_or_revoked(hub, traffic, monkeypatch)
 
 
 def test_a_bad_key_is_one_line_without_the_key(hub, tmp_path):
-    key = Path(hub.env()[KEY_SETTING]).read_text()
+    key = Path(hub.env()[APP_KEY_FILE]).read_text()
     (tmp_path / "cut.pem").write_text(key[:500])
     (tmp_path / "empty.pem").touch()
     for setting in ("", key, tmp_path, tmp_path / "cut.pem", tmp_path / "empty.pem"):
-        with pytest.raises(ConfigError, match=KEY_SETTING) as error:
-            App({**hub.env(), KEY_SETTING: str(setting)})
+        with pytest.raises(ConfigError, match=APP_KEY_FILE) as error:
+            App({**hub.env(), APP_KEY_FILE: str(setting)})
         assert key[40:60] not in str(error.value)
 
 

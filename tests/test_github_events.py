@@ -117,10 +117,10 @@ def test_installations_come_and_go():
         hub.uninstall(5)
         hub.create("Ticket")
     assert [installation_change(*event) for event in events] == [
-        InstallationChange(5, gone=False, added=(PLACE,)),
+        InstallationChange(5, gone=False),
         InstallationChange(5, gone=True),
         InstallationChange(5, gone=False),
-        InstallationChange(5, gone=True, removed=(PLACE,)),
+        InstallationChange(5, gone=True),
         None,
     ]
     assert installation_of(events[-1][1]) == hub.installation
@@ -161,7 +161,7 @@ def test_a_malformed_payload_raises_nothing_else(event):
             installation_change(event, payload)
         except ValidationError:
             refused += 1
-    assert refused > 50
+    assert refused > 30
 
 
 def test_reading_an_event_imports_no_client():
@@ -181,7 +181,6 @@ def test_every_recorded_payload_is_handled():
         assert (change is not None) == event.startswith("installation")
         if change:
             assert change.gone == (payload["action"] in ("deleted", "suspend"))
-            assert bool(change.removed) == (payload["action"] in ("deleted", "removed"))
         if "issue" in payload:
             payload["issue"]["title"] = "Orchestrator: Acme"
             place = Place("github", payload["repository"]["full_name"])

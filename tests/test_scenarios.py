@@ -86,6 +86,12 @@ def test_an_entity_of_thousands_of_digits_is_just_text(team):
     assert team.apply(n).reading
 
 
+def test_half_an_emoji_on_ado_stops_no_audit(on_ado):
+    n = on_ado.orchestrator("Rocket \\ud83d 🚀 \ud83d")
+    on_ado.comment(n, "cut \ud83d", by="eve")
+    assert on_ado.check(n).title.endswith("\\ud83d 🚀 \ufffd")
+
+
 def test_a_bug_in_one_items_audit_hides_no_other(team, monkeypatch):
     def flawed(case, **options):
         return real_plan(case, **options) if case.item.id == "2" else 1 / 0

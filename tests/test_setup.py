@@ -96,7 +96,10 @@ def test_a_github_app_is_registered_with_the_least_permissions(cli, tmp_path, mo
         env = read_env(tmp_path / "cadre-audit-secrets/github.env")
         assert cli("doctor", env=env).exit_code == 0
         hub.app_events, hub.config_text = ["issues"], "trust: []"
-        output = cli("doctor", env=env).output
+        output = cli(
+            "doctor", env=env | {"CADRE_AUDIT_TARGETS": "gh:acme/widgets,gh:acme/widgts"}
+        ).output
+        assert "gh:acme/widgts: The App is not installed there" in output
         assert "the event `label`" in output
         assert "Did you mean `trusted`?" in output
 

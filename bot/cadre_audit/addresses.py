@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from cadre_audit.errors import ConfigError
-
-ADO_URL = "CADRE_AUDIT_ADO_URL"
+from cadre_audit.variables import ADO_URL
 
 
 def github_api(env: Mapping[str, str]) -> str:

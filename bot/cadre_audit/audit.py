@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from cadre_audit.excerpts import excerpt
 from cadre_audit.model import Finding, Grant, Kind, Level, Progress, Report
 from cadre_audit.questions import open_questions
-from cadre_audit.quoting import command, who
+from cadre_audit.quoting import command, utc, who
 from cadre_audit.rules import RULES, blame
 from cadre_audit.rules.case import Case
 from cadre_audit.rules.catalogue import REFUSES, Hit, Rule
@@ -64,8 +64,7 @@ def _findings(case: Case, kind: Kind) -> tuple[Finding, ...]:
         for rule in RULES.values()
         if rule.on == kind and case.tracker in rule.trackers
         if (configured := case.config.rules.get(rule.id)) != "off"
-        # In a file that cadre can make nothing of, that is the one fault.
-        if not case.item.unreadable or rule.id in ("section-missing", "ticket-form")
+        if rule.even_if_unreadable or not case.item.unreadable
         for hit in islice(rule.check(case), MOST_FINDINGS_PER_RULE)
         for level in [_level(rule, hit, configured)]
     ]
@@ -79,8 +78,7 @@ def _level(rule: Rule, hit: Hit, configured: Level | None) -> Level:
 
 def _fix(case: Case, hit: Hit) -> str:
     item = case.item
-    is_draft = not item.place.name
-    if hit.fixable and case.owner and not is_draft:
+    if hit.fixable and case.owner and not item.place.is_draft:
         target = item.url if case.tracker == "local" else item.place.target(item.id)
         return f"{hit.fix} {command('fix', target or item.id)} offers a repair."
     return hit.fix
@@ -95,7 +93,7 @@ def _naming_the_breaking_edit(case: Case, findings: tuple[Finding, ...]) -> tupl
     told = replace(
         first,
         message=f"{first.message} The body broke when {who(edit.editor)} edited it on "
-        f"{edit.at:%Y-%m-%d %H:%M} UTC; the revision of {readable.at:%Y-%m-%d %H:%M} UTC "
+        f"{utc(edit.at)}; the revision of {utc(readable.at)} "
         "is the last readable one.",
         url=readable.url or case.item.url,
     )

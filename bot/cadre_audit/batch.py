@@ -10,8 +10,22 @@ from cadre_audit.results import Results
 
 
 def add_item(
-    results: Results, auditor: Auditor, item_id: str, *, may_be_gone: bool = False
-) -> Plan | None:
+    results: Results,
+    auditor: Auditor,
+    item_id: str,
+    *,
+    names: Collection[str] = (),
+    may_be_gone: bool = False,
+) -> None:
+    """A run that writes also follows up on the items whose findings depend on this one."""
+    planned = _add_one(results, auditor, item_id, may_be_gone)
+    for related in planned.related if planned and results.applied else ():
+        _add_one(results, auditor, related, may_be_gone=True)
+    if names and not results.failures:
+        add_place(results, auditor, names)
+
+
+def _add_one(results: Results, auditor: Auditor, item_id: str, may_be_gone: bool) -> Plan | None:
     place = auditor.tracker.place
     try:
         planned = auditor.settle(item_id) if results.applied else auditor.check(item_id)
@@ -37,7 +51,6 @@ def add_place(
     names: Collection[str] | None = None,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> None:
-    seen = {(report.place, report.id) for report in results.reports}
     totals: list[int] = []
     outcomes = auditor.sweep(names, apply=results.applied, on_survey=totals.append)
     try:
@@ -45,7 +58,7 @@ def add_place(
             on_progress(done, totals[0])
             if isinstance(outcome, Failure):
                 results.failures.append(outcome)
-            elif (outcome.report.place, outcome.report.id) not in seen:
+            else:
                 _keep(results, outcome)
     except AuditError as error:
         results.failures.append(Failure(auditor.tracker.place, None, str(error)))
@@ -53,4 +66,4 @@ def add_place(
 
 def _keep(results: Results, planned: Plan) -> None:
     if planned.concerns_us:
-        results.reports.append(planned.report)
+        results.add(planned.report)

@@ -20,9 +20,9 @@ def cadre_folder(start: Path) -> Path | None:
     start = start.resolve()
     for folder in (start, *start.parents):
         if folder.name == ".cadre":
-            return _as_shown(folder)
+            return as_shown(folder)
         if (found := _main_clone(folder) / ".cadre").is_dir():
-            return _as_shown(found)
+            return as_shown(found)
         if (folder / ".git").exists():
             break
     return None
@@ -75,5 +75,7 @@ def _main_clone(folder: Path) -> Path:
     return (own / os.fsdecode((own / "commondir").read_bytes()).strip()).resolve().parent
 
 
-def _as_shown(path: Path) -> Path:
+def as_shown(path: Path) -> Path:
+    """One spelling for each path, as short as may be."""
+    path = path.resolve()
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

@@ -25,7 +25,6 @@ def audit_draft(
     except OSError as error:
         raise Refused(f"Cannot read the draft {path}: {error.strerror}.") from None
     is_html = re.search(r"(?i)<h2\b", text) and not re.search(r"(?m)^##\s", text)
-    # A place with no name is what marks a draft.
     place = Place("ado" if is_html else "github", "")
     item = Item(
         place=place,

@@ -29,10 +29,21 @@ EventKind = Literal[
 
 
 class Place(Struct, frozen=True):
-    """Where names resolve: OWNER/REPO, an ADO project, or the path of a .cadre folder."""
+    """Where names resolve: OWNER/REPO, an ADO project, or the path of a .cadre folder.
+
+    A draft's place has no name.
+    """
 
     tracker: TrackerKind
     name: str
+
+    @property
+    def is_draft(self) -> bool:
+        return not self.name
+
+    @property
+    def has_files(self) -> bool:
+        return self.tracker == "local" or self.is_draft
 
     def target(self, item_id: str | None = None) -> str:
         """This place, or one item of it, as `check` takes it."""
@@ -105,6 +116,12 @@ class Item(Struct, frozen=True, kw_only=True):
     @property
     def marks(self) -> tuple[str, ...]:
         return tuple(label for label in self.labels if label.lower().startswith(labels.WORK))
+
+    @property
+    def names(self) -> list[str]:
+        """Its own name, and those in its marks."""
+        names = (labels.intended_name(self.title), *map(labels.name_in_mark, self.marks))
+        return [name for name in names if name is not None]
 
     def spelling(self, label: str) -> str | None:
         """The label as this item carries it, in whatever letter case."""

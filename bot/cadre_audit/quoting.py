@@ -7,6 +7,7 @@ inert code without knowing what it is.
 import re
 import shlex
 from collections.abc import Iterable
+from datetime import UTC, datetime
 
 # Letters and marks that Python calls printable, though they leave no ink.
 _BLANKS = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")
@@ -64,3 +65,7 @@ def command(*words: str) -> str:
     safe = (w if re.fullmatch(r"[\w./-][\w./:#@-]*", w) else shlex.quote(w) for w in words)
     # `quote` would turn a backtick into a quotation mark, which ends the shell's quoting.
     return quote(" ".join(["cadre-audit", *safe]).replace("`", "?"), 300)
+
+
+def utc(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

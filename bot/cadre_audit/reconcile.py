@@ -5,12 +5,12 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from cadre_audit import config, gate, labels
+from cadre_audit import config, labels
 from cadre_audit.clock import Clock
 from cadre_audit.config import Config
 from cadre_audit.errors import AuditError, Bug, Changed, Gone, RateLimited, Unavailable
 from cadre_audit.model import Failure, Item, PostComment, Relabel, Write
-from cadre_audit.plan import Plan, plan
+from cadre_audit.plan import Plan, gate, plan
 from cadre_audit.rules import RULES
 from cadre_audit.rules.case import Case
 from cadre_audit.trackers.protocol import Context, Tracker
@@ -89,7 +89,7 @@ class Auditor:
         self._config(context)
         if names is not None:
             wanted = {labels.loose(name) for name in names}
-            outlines = [each for each in outlines if wanted & _names_in(each)]
+            outlines = [each for each in outlines if wanted & {*map(labels.loose, each.names)}]
         on_survey(len(outlines))
         plain = [each for each in outlines if _outline_is_enough(each)]
         rest = [each for each in outlines if not _outline_is_enough(each)]
@@ -171,8 +171,3 @@ def _outline_is_enough(outline: Item) -> bool:
     ours = [label for label in outline.labels if label.lower().startswith(labels.PREFIX)]
     is_ticket = outline.state and not labels.intended_name(outline.title)
     return bool(is_ticket) and len(ours) == len(outline.marks) == 1
-
-
-def _names_in(item: Item) -> set[str]:
-    names = (labels.intended_name(item.title), *map(labels.name_in_mark, item.marks))
-    return {labels.loose(name) for name in names if name}

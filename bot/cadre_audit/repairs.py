@@ -10,8 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cadre_audit.audit import audit
-from cadre_audit.model import Item, Revision
-from cadre_audit.quoting import counted, listing, quote
+from cadre_audit.model import Revision
+from cadre_audit.quoting import counted, listing, quote, utc
 from cadre_audit.reading import parse_body
 from cadre_audit.reading.body import Body, Holder, Row, read_holder
 from cadre_audit.reading.salvage import RowKey, key_of
@@ -35,7 +35,7 @@ def repair(case: Case) -> Repair | None:
         return None
     if body.readable:
         unsound = _unsound_rows(case, body.holder)
-        return Repair(_without(case, unsound), _dropping(unsound)) if unsound else None
+        return Repair(case.reading.body.without(unsound), _dropping(unsound)) if unsound else None
     # A mistyped heading is no erasure: restoring would throw the rest of that edit away.
     fixable = {finding.rule for finding in audit(case, "orchestrator").findings if finding.fixable}
     if "ado-markup" in fixable:
@@ -50,11 +50,7 @@ def as_repaired(case: Case, text: str) -> Case:
     """The item as it would be after its owner wrote this body."""
     revisions = case.item.revisions
     revisions += (Revision(text=text, editor=case.owner, at=case.now),) if revisions else ()
-    return _with_item(case, replace(case.item, body=text, revisions=revisions))
-
-
-def _with_item(case: Case, item: Item) -> Case:
-    return Case(replace(item, markdown_field=False), case.roster, case.config, case.now)
+    return case.with_item(body=text, revisions=revisions, markdown_field=False)
 
 
 def _unsound_rows(case: Case, holder: Holder | None) -> dict[Row, str]:
@@ -62,7 +58,7 @@ def _unsound_rows(case: Case, holder: Holder | None) -> dict[Row, str]:
     origins, unsound = blame.history(case).origins, {}
     for row in case.reading.body.rows:
         origin = origins.get(row.number)
-        if row.is_bad(case.owner or ""):
+        if not (row.is_whole and case.is_owner(row.cells[0])):
             unsound[row] = "bad"
         elif origin and (origin.forged or origin.revived):
             unsound[row] = "forged" if origin.forged else "revived by a stale write"
@@ -70,7 +66,9 @@ def _unsound_rows(case: Case, holder: Holder | None) -> dict[Row, str]:
             unsound[row] = "ended"
     # One of those may be what hides a sound row, so look at the body without them.
     rest = [row for row in case.reading.body.rows if row not in unsound]
-    trimmed = _with_item(case, replace(case.item, body=_without(case, unsound), revisions=()))
+    trimmed = case.with_item(
+        body=case.reading.body.without(unsound), revisions=(), markdown_field=False
+    )
     for finding in audit(trimmed, "orchestrator").findings:
         if finding.rule == "ledger-hidden" and finding.fixable:
             unsound |= {rest[number - 1]: "hidden" for number in finding.rows}
@@ -82,8 +80,8 @@ def _last_readable(case: Case) -> Case | None:
         return None
     revisions = case.item.revisions
     count = next(number for number, each in enumerate(revisions, 1) if each is revision)
-    return _with_item(
-        case, replace(case.item, body=revision.text or "", revisions=revisions[:count])
+    return case.with_item(
+        body=revision.text or "", revisions=revisions[:count], markdown_field=False
     )
 
 
@@ -92,12 +90,12 @@ def _restore(case: Case) -> Repair | None:
         return None
     since = blame.history(case).since_readable
     unsound = _removed_since(earlier, since.dropped.keys()) | _unsound_rows(earlier, None)
-    text = _without(earlier, unsound)
+    text = earlier.reading.body.without(unsound)
     section = parse_body(text, case.tracker).sections["holder"]
     rest = text[section.start + len(section.text) :]
     free = f"<pre>{_FREE_HOLDER}</pre>" if case.tracker == "ado" else _FREE_HOLDER
     steps = [
-        f"Restore the revision of {earlier.item.revisions[-1].at:%Y-%m-%d %H:%M} UTC, "
+        f"Restore the revision of {utc(earlier.item.revisions[-1].at)}, "
         "with a free Holder. Today's text stays in the item's history."
     ]
     if since.erased:
@@ -134,15 +132,6 @@ def _make_strict(case: Case, description: "Description") -> Repair | None:
 def _removed_since(earlier: Case, keys: Set[RowKey]) -> dict[Row, str]:
     rows = earlier.reading.body.rows
     return {row: "since removed or struck out" for row in rows if key_of(row) in keys}
-
-
-def _without(case: Case, rows: dict[Row, str]) -> str:
-    text = case.reading.body.text
-    pieces, start = [], 0
-    for row in sorted(rows, key=lambda row: row.start):
-        pieces.append(text[start : row.start])
-        start = row.end + text.startswith("\n", row.end)
-    return "".join([*pieces, text[start:]])
 
 
 def _dropping(rows: dict[Row, str]) -> list[str]:

@@ -1,6 +1,7 @@
 """What one run of the CLI or the Action came to."""
 
 from collections import Counter
+from collections.abc import Collection
 
 from msgspec import Struct
 
@@ -9,9 +10,17 @@ from cadre_audit.model import Failure, Level, Report
 
 class Results(Struct):
     applied: bool = False  # whether the reports' writes were made
-    reports: list[Report] = []
+    by_address: dict[tuple[str | None, str], Report] = {}
     failures: list[Failure] = []
     remarks: list[str] = []
+
+    @property
+    def reports(self) -> Collection[Report]:
+        return self.by_address.values()
+
+    def add(self, report: Report) -> None:
+        """An item that two targets cover counts once, as it was first read."""
+        self.by_address.setdefault((report.url, report.id), report)
 
     def in_order(self) -> list[Report]:
         return sorted(

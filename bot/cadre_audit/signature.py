@@ -3,7 +3,7 @@
 import re
 
 from cadre_audit.model import Comment, Item, TrackerKind
-from cadre_audit.reading.text import unescape, with_lf
+from cadre_audit.reading.text import html_text, with_lf
 
 HEADING = "cadre-audit"
 _MARKDOWN_HEADING = re.compile(rf"### {HEADING}[ \r]*+(?:\n|$)")
@@ -46,5 +46,4 @@ def lines(text: str, tracker: TrackerKind) -> list[str]:
     if tracker != "ado":
         return [line for raw in text.split("\n") if (line := raw.strip())]
     blocks = re.split(r"</(?:h3|p|li)>", text)
-    bare = (unescape(re.sub(r"<[^<>]*+>", "", block)) for block in blocks)
-    return [line for block in bare if (line := " ".join(block.split()))]
+    return [line for block in blocks if (line := " ".join(html_text(block).split()))]

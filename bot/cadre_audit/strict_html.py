@@ -7,14 +7,14 @@ import lxml.html
 from markdown_it import MarkdownIt
 
 from cadre_audit.reading import salvage
-from cadre_audit.reading.body import COLUMNS, HOLDER_KEYS
+from cadre_audit.reading.body import COLUMNS, HOLDER_KEY
 from cadre_audit.reading.salvage import RowKey
-from cadre_audit.reading.text import unescape
+from cadre_audit.reading.text import html_text
 
 _HEADING = r"(?is)<h2\b[^<>]*+>((?:(?!</?h2\b).)*+)</h2\s*+>"
 _TABLE = r"(?is)<table\b(?:(?!</table).)*+(?:</table\s*+>)?"
 _STRUCK = r"(?i)<(?:s|strike|del)\b|line-through"
-_HOLDER_LINE = rf"(?i)\W*+(?:{'|'.join(HOLDER_KEYS)})\W{{0,3}}:"
+_HOLDER_LINE = rf"\W*{HOLDER_KEY}"
 
 
 class Description:
@@ -30,7 +30,7 @@ class Description:
         current = self._preamble = [preamble]
         for heading, content in zip(parts[::2], parts[1::2], strict=True):
             # The editor leaves empty headings behind. Sections of one title become one.
-            if title := " ".join(_plain(heading).split()):
+            if title := " ".join(html_text(heading).split()):
                 self._titles.setdefault(title.lower(), title)
                 current = self._contents.setdefault(title.lower(), [])
             current.append(content)
@@ -70,17 +70,12 @@ class Description:
         return "".join(self._contents[key])
 
     def _holder_lines(self) -> list[str]:
-        return [line for line in _plain(self._content("holder")).split("\n") if line.strip()]
-
-
-def _plain(markup: str) -> str:
-    broken = re.sub(r"(?i)</?(?:br|div|p|pre|li)\b[^<>]*+>", "\n", markup)
-    return unescape(re.sub(r"<[^<>]*+>", "", broken))
+        return [line for line in html_text(self._content("holder")).split("\n") if line.strip()]
 
 
 def _tidy(markup: str) -> str:
     """The editor wraps everything in divs, so a section may end tags that another began."""
-    if not _plain(markup).strip() and "<img" not in markup.lower():
+    if not html_text(markup).strip() and "<img" not in markup.lower():
         return ""
     page = lxml.html.document_fromstring(f"<body>{markup.strip()}")
     body = lxml.html.tostring(page[-1], encoding="unicode", with_tail=False)

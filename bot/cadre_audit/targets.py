@@ -8,10 +8,10 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from msgspec import Struct
 
 from cadre_audit import addresses, clones
-from cadre_audit.addresses import ADO_URL
 from cadre_audit.errors import ConfigError
 from cadre_audit.model import Place
 from cadre_audit.quoting import quote
+from cadre_audit.variables import ADO_URL
 
 _NUMBER = "0*([1-9][0-9]{0,8})"
 _REPOSITORY = r"([\w-][\w.-]{0,99}/(?!\.\.?(?![\w.-]))[\w.-]{1,100}?)"
@@ -74,7 +74,8 @@ def _local(path: Path, env: Mapping[str, str]) -> Target:
         hint = " A repository is written gh:OWNER/REPO." if str(path).count("/") == 1 else ""
         raise ConfigError(f"{quote(str(path), 200)} does not exist.{hint}")
     if path.is_dir():
-        folder = path if (path / "orchestrators").is_dir() else clones.cadre_folder(path)
+        is_one = (path / "orchestrators").is_dir()
+        folder = clones.as_shown(path) if is_one else clones.cadre_folder(path)
         if not folder:
             raise ConfigError(f"There is no .cadre folder in {quote(str(path), 200)} or its clone.")
         return Target(Place("local", str(folder)), None, env)
@@ -84,7 +85,9 @@ def _local(path: Path, env: Mapping[str, str]) -> Target:
             f"{quote(str(path), 200)} is in no .cadre folder's orchestrators/ or tickets/. "
             "To check it as a draft body, add --owner LOGIN."
         )
-    return Target(Place("local", str(parent.parent)), f"{parent.name}/{path.name}", env)
+    return Target(
+        Place("local", str(clones.as_shown(parent.parent))), f"{parent.name}/{path.name}", env
+    )
 
 
 def _from_charter(env: Mapping[str, str]) -> Target:

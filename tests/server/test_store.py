@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -16,7 +17,7 @@ from cadre_audit.errors import ConfigError
 from cadre_audit.model import Place, PostComment
 from cadre_audit.server import records, schema, store
 from cadre_audit.server.batching import Batcher
-from cadre_audit.server.database import parse_url
+from cadre_audit.server.database import Database, DatabaseDown, parse_url
 from cadre_audit.server.jobs import Job
 from tests import builders
 from tests.server import rig
@@ -149,7 +150,7 @@ def test_dropping_spares_other_accounts_kept_places_and_running_jobs(receiver, q
 
 def test_the_backlog(receiver, queue):
     assert queue.backlog() == store.Backlog(0, 0, 0, 0)
-    queue.release(take(receiver, item(1)), FAR, failures=1)
+    queue.release(take(receiver, item(1)), FAR, failures=1, error="It failed.")
     take(receiver, item(2))
     queue.request([item(3), item(4)])
     move(receiver, "due", -100)
@@ -270,3 +271,20 @@ def test_threads_that_wait_share_one_write_and_its_fault():
     assert batches == [[0], [1, 2, 3]]
     assert first.exception() is None
     assert all(isinstance(other.exception(), OSError) for other in others)
+
+
+def test_a_lock_that_is_never_released_ends_in_an_error(receiver_for, database, hub, monkeypatch):
+    monkeypatch.setattr("cadre_audit.server.database._PATIENCE_SECONDS", 1)
+    receiver = receiver_for(rig.environment(database, hub))
+    with receiver.database._alone() as connection:
+        if connection.dialect.name == "postgresql":
+            connection.exec_driver_sql("LOCK TABLE jobs")
+        with pytest.raises(DatabaseDown):
+            receiver.store.request([item(1)])
+
+
+def test_a_trial_migration_leaves_nothing_behind(database):
+    with closing(Database(parse_url(database.url))) as trial:
+        trial.migrate(as_a_trial=True)
+        with pytest.raises(DatabaseDown, match="jobs"):
+            store.Store(trial).backlog()

@@ -112,6 +112,54 @@ def test_a_start_drops_targets_that_are_no_longer_listed(receiver_for, sqlite, h
     assert before.store.accounts() == {"ado"}
 
 
+def test_a_job_that_outlived_its_target_is_given_up_unread(start, hub, ado):
+    n = add_orchestrator(hub, "Acme")
+    receiver = start(ado, **hub.env())
+    receiver.store.request(
+        [Job("sweep", "github", hub.place), Job("item", "github", hub.place, str(n))]
+    )
+    settle(receiver)
+    assert (hub.requests, receiver.records.all(), receiver.store.seconds_to_next()) == (
+        [],
+        [],
+        None,
+    )
+
+
+def test_a_long_rate_limit_and_a_failing_sweep_show_on_the_page(start, hub):
+    receiver = start(hub, CADRE_AUDIT_PAGE_PASSWORD=rig.SECRET)
+    add_orchestrator(hub, "Acme")
+    settle(receiver)
+    client = create_app(receiver).test_client()
+    assert "ut of date" not in client.get("/", headers=rig.basic()).text
+    hub.rate_limit(3000)
+    receiver.prepare()
+    until(lambda: receiver.store.backlog().failing)
+    for path in ("/", "/github/acme/widgets/1"):
+        text = client.get(path, headers=rig.basic()).text
+        assert ("ut of date" in text, "rate limit" in text) == (True, True)
+
+
+def test_a_sweeps_backlog_leaves_room_for_live_events(start, hub):
+    numbers = [add_orchestrator(hub, f"O{n}") for n in range(60)]
+    receiver = start(hub, sweep=True, CADRE_AUDIT_WRITES_PER_MINUTE="60")
+    until(lambda: len(shown(receiver)) == 60)
+    hub.edit(numbers[-1], body=rig.broken_body("github"))
+    until(lambda: hub.comments(numbers[-1]))
+    assert hub.comments(numbers[-2]) == []
+
+
+def test_deleting_the_last_ticket_of_a_closed_orchestrator_ends_its_warning(start, ado):
+    n, ticket = add_orchestrator(ado, "Acme"), ado.create("Fix", labels=["cadre:work:Acme"])
+    receiver = start(ado)
+    ado.close(n)
+    settle(receiver)
+    assert receiver.records.one(ado.place, str(n)).report.findings
+    ado.delete(ticket)
+    settle(receiver)
+    assert receiver.records.one(ado.place, str(n)).report.findings == ()
+
+
 def test_a_deleted_orchestrator_goes_and_its_tickets_are_looked_at(start, hub):
     receiver = start(hub)
     gone, _ = add_orchestrator(hub, "Acme"), add_orchestrator(hub, "Other")

@@ -83,9 +83,5 @@ def _audit(results: Results, hints: list[Hint], env: Mapping[str, str], may_be_g
         auditor = Auditor(trackers.connect(hint.place, env))
         if hint.id is None:
             batch.add_place(results, auditor)
-            continue
-        planned = batch.add_item(results, auditor, hint.id, may_be_gone=may_be_gone)
-        for related in planned.related if planned else ():
-            batch.add_item(results, auditor, related, may_be_gone=True)
-        if hint.names and not results.failures:
-            batch.add_place(results, auditor, hint.names)
+        else:
+            batch.add_item(results, auditor, hint.id, names=hint.names, may_be_gone=may_be_gone)

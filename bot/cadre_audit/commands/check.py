@@ -73,7 +73,8 @@ def check(
             raise click.UsageError("A draft needs both --owner LOGIN and a file or `-`.")
         from cadre_audit.drafts import audit_draft
 
-        results.reports += [audit_draft(n, owner, fallback, clock.now(), session) for n in names]
+        for name in names:
+            results.add(audit_draft(name, owner, fallback, clock.now(), session))
     else:
         for target in [
             targets.resolve(name, os.environ) for name in dict.fromkeys(names or [None])

@@ -12,11 +12,11 @@ from cadre_audit import clones, config, targets, trackers
 from cadre_audit.quoting import counted, printable
 from cadre_audit.rules import RULES
 from cadre_audit.trackers.traffic import Traffic
+from cadre_audit.variables import ADO_SECRET, APP_ID, GITHUB_SECRET, TARGETS
 
 if TYPE_CHECKING:
     from cadre_audit.setup.diagnosis import Check
 
-_RECEIVER_SETTINGS = ("TARGETS", "GITHUB_APP_ID", "GITHUB_HOOK_SECRET", "ADO_HOOK_SECRET")
 _COLOURS = {"ok": "green", "fault": "red", "unsure": "yellow"}
 
 
@@ -57,7 +57,7 @@ def _of_config(path: str | None) -> Iterator["Check"]:
 def _of_target(name: str | None) -> Iterator["Check"]:
     from cadre_audit.setup import diagnosis
 
-    if not name and any(os.environ.get(f"CADRE_AUDIT_{each}") for each in _RECEIVER_SETTINGS):
+    if not name and any(map(os.environ.get, (TARGETS, APP_ID, GITHUB_SECRET, ADO_SECRET))):
         from cadre_audit.server import diagnosis as receiver
         from cadre_audit.server import privileges, settings
 

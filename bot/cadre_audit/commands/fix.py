@@ -14,9 +14,9 @@ from cadre_audit.audit import audit
 from cadre_audit.commands.options import config_option
 from cadre_audit.config import Config
 from cadre_audit.errors import ConfigError, Refused
+from cadre_audit.plan.standing import is_orchestrator
 from cadre_audit.quoting import listing, spelled_out
 from cadre_audit.reconcile import Auditor
-from cadre_audit.standing import is_orchestrator
 
 _MOST_LINES_FOR_CONTEXT = 2000  # difflib is quadratic
 

@@ -18,7 +18,7 @@ from cadre_audit.rules.catalogue import by_family
     shell_complete=lambda _context, _argument, start: [r for r in RULES if r.startswith(start)],
 )
 def rules(rule_id: str | None) -> None:
-    """List the rules, or explain one."""
+    """List the rules, or show one."""
     if rule_id is None:
         for family, members in by_family().items():
             click.secho(family, bold=True)

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct, ValidationError, convert, field
+from msgspec import Meta, Struct, field
 
 from cadre_audit import labels
+from cadre_audit.events import parse
 from cadre_audit.hints import Hint, concerns_us
 from cadre_audit.model import Place
 
@@ -67,25 +68,22 @@ class _Update(Struct):
 
 def hints(payload: object) -> list[Hint]:
     """Raises `msgspec.ValidationError` for a malformed payload."""
-    try:
-        return _hints(convert(payload, _Envelope))
-    except UnicodeEncodeError:
-        raise ValidationError("A key is not valid Unicode") from None
-
-
-def _hints(event: _Envelope) -> list[Hint]:
+    event = parse(payload, _Envelope)
     source = event.resource_containers and event.resource_containers.project
     is_sample = source and source.id == _SAMPLE_PROJECT
     if event.event_type not in EVENT_TYPES or is_sample or not event.resource:
         return []
     if event.event_type != "workitem.updated":
-        came_or_went = event.event_type != "workitem.commented"
-        return _about(convert(event.resource, _WorkItem), _Changes(), came_or_went)
-    update = convert(event.resource, _Update)
-    return _about(update.revision, update.fields or _Changes(), False) if update.revision else []
+        return _about(parse(event.resource, _WorkItem), _Changes(), event.event_type)
+    update = parse(event.resource, _Update)
+    return (
+        _about(update.revision, update.fields or _Changes(), event.event_type)
+        if update.revision
+        else []
+    )
 
 
-def _about(item: _WorkItem, changes: _Changes, came_or_went: bool) -> list[Hint]:
+def _about(item: _WorkItem, changes: _Changes, event_type: str) -> list[Hint]:
     if not (now := item.fields) or not now.project:
         return []
     titles = [title for title in (changes.title and changes.title.old, now.title) if title]
@@ -97,9 +95,12 @@ def _about(item: _WorkItem, changes: _Changes, came_or_went: bool) -> list[Hint]
 
     names: tuple[str, ...] = ()
     was_marked, is_marked = labels.MARKER in old_tags, labels.MARKER in tags
+    came_or_went = event_type not in ("workitem.updated", "workitem.commented")
     matters = came_or_went or changes.title or changes.state or changes.project
     if was_marked != is_marked or (is_marked and matters):
         names = tuple(dict.fromkeys(filter(None, map(labels.intended_name, titles))))
+    if event_type == "workitem.deleted":  # no read can tell any more whose ticket it was
+        names += tuple(filter(None, map(labels.name_in_mark, sorted(tags))))
     former_project = (changes.project or _Move()).old or now.project
     projects = dict.fromkeys((now.project, former_project))
     return [Hint(Place("ado", project), str(item.id), names) for project in projects]

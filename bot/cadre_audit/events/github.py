@@ -1,14 +1,14 @@
 """GitHub's event payloads. One that is malformed raises `msgspec.ValidationError`."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-from msgspec import Meta, Struct, ValidationError, convert, field
+from msgspec import Meta, Struct, field
 
 from cadre_audit import labels
+from cadre_audit.events import parse
 from cadre_audit.hints import Hint, concerns_us
 from cadre_audit.model import Place
 
-T = TypeVar("T")
 # Neither part may be `.` or `..`, which would lead somewhere else in an address.
 _FullName = Annotated[str, Meta(pattern=r"(?a)\A\w[\w-]{0,99}/(?!\.\.?\Z)[\w.-]{1,100}\Z")]
 _COMES_OR_GOES = ("opened", "closed", "reopened", "deleted", "transferred")
@@ -19,8 +19,6 @@ class InstallationChange(Struct, frozen=True):
 
     id: int
     gone: bool  # deleted or suspended
-    added: tuple[Place, ...] = ()
-    removed: tuple[Place, ...] = ()
 
 
 class _Repository(Struct, frozen=True):
@@ -78,46 +76,28 @@ class _AnyEvent(Struct, frozen=True):
 class _InstallationEvent(Struct, frozen=True):
     action: str
     installation: _Installation
-    repositories: tuple[_Repository, ...] | None = None
-    repositories_added: tuple[_Repository, ...] = ()
-    repositories_removed: tuple[_Repository, ...] = ()
 
 
 def hints(event: str, payload: object) -> list[Hint]:
     if event == "label":
-        return _label_hints(_parse(payload, _LabelEvent))
+        return _label_hints(parse(payload, _LabelEvent))
     if event in ("issues", "issue_comment"):
-        return _issue_hints(_parse(payload, _IssueEvent), about_comment=event != "issues")
+        return _issue_hints(parse(payload, _IssueEvent), about_comment=event != "issues")
     return []
 
 
 def installation_of(payload: object) -> int | None:
-    installation = _parse(payload, _AnyEvent).installation
+    installation = parse(payload, _AnyEvent).installation
     return installation.id if installation else None
 
 
 def installation_change(event: str, payload: object) -> InstallationChange | None:
     if event not in ("installation", "installation_repositories"):
         return None
-    change = _parse(payload, _InstallationEvent)
+    change = parse(payload, _InstallationEvent)
     suspended = change.action != "unsuspend" and change.installation.suspended_at is not None
     gone = suspended or change.action in ("deleted", "suspend")
-    every = change.repositories or ()
-    added = () if gone else every + change.repositories_added
-    removed = (every if gone else ()) + change.repositories_removed
-    return InstallationChange(
-        change.installation.id,
-        gone,
-        added=tuple(each.place for each in added),
-        removed=tuple(each.place for each in removed),
-    )
-
-
-def _parse(payload: object, shape: type[T]) -> T:
-    try:
-        return convert(payload, shape)
-    except UnicodeEncodeError:
-        raise ValidationError("A key holds half of a surrogate pair") from None
+    return InstallationChange(change.installation.id, gone)
 
 
 def _issue_hints(event: _IssueEvent, *, about_comment: bool) -> list[Hint]:

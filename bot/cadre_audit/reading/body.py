@@ -1,6 +1,8 @@
 """The parts of a body, whichever form it has. Offsets count in `Body.text`, lines from 1."""
 
 import re
+from collections.abc import Iterable
+from operator import attrgetter
 from typing import Literal
 
 from msgspec import Struct
@@ -10,6 +12,8 @@ from cadre_audit.reading.text import NOT_SPACE, SPACE, SPACES, trim
 SECTIONS = ("Purpose", "Repos", "Ledger", "Holder")
 COLUMNS = ("Granted by", "Action", "Repo or host", "Scope", "When")
 HOLDER_KEYS = ("session", "host", "since")
+# Looser than cadre's own pattern: whatever follows this may be a device name.
+HOLDER_KEY = rf"(?i:(?<![a-z])(?:{'|'.join(HOLDER_KEYS)})\W{{0,3}}[:=])"
 
 _ANY_CASE = re.ASCII | re.IGNORECASE
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", _ANY_CASE)
@@ -53,6 +57,11 @@ class Section(Struct, frozen=True):
     start: int  # just past the heading
     text: str
 
+    @property
+    def lines(self) -> range:
+        """Those under the heading."""
+        return range(self.line + 1, self.line + self.text.removesuffix("\n").count("\n") + 1)
+
 
 class Row(Struct, frozen=True, gc=False):
     number: int  # the header is 0
@@ -75,8 +84,12 @@ class Row(Struct, frozen=True, gc=False):
     def indefinite(self) -> bool:
         return bool(_INDEFINITE.fullmatch(self.when))
 
+    @property
+    def is_whole(self) -> bool:
+        return len(self.cells) == len(COLUMNS)
+
     def is_bad(self, owner: str) -> bool:
-        return len(self.cells) != len(COLUMNS) or self.cells[0].lower() != owner.lower()
+        return not self.is_whole or self.cells[0].lower() != owner.lower()
 
     def has_ended(self, asking_session: str | None) -> bool:
         return self.session not in (None, asking_session)
@@ -109,6 +122,14 @@ class Body(Struct, frozen=True):
     @property
     def readable(self) -> bool:
         return not self.faults
+
+    def without(self, rows: Iterable[Row]) -> str:
+        """The text with these rows cut out."""
+        pieces, start = [], 0
+        for row in sorted(rows, key=attrgetter("start")):
+            pieces.append(self.text[start : row.start])
+            start = row.end + self.text.startswith("\n", row.end)
+        return "".join([*pieces, self.text[start:]])
 
 
 def index_sections(found: list[Section], faults: list[Fault]) -> dict[str, Section]:

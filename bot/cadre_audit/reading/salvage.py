@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
 from cadre_audit.model import TrackerKind
-from cadre_audit.reading.body import COLUMNS, Body, Row
-from cadre_audit.reading.text import trim, unescape
+from cadre_audit.reading.body import COLUMNS, HOLDER_KEY, Body, Row
+from cadre_audit.reading.text import html_text, trim, unescape
 
 RowKey = tuple[str, ...]  # the cells, and then whether the row is indefinite
 
@@ -32,9 +32,8 @@ def loose_keys(text: str, tracker: TrackerKind) -> list[RowKey]:
     # A description that was switched to Markdown has rows of bars too.
     rows = [line.strip(" \t|>").split("|") for line in re.split("[\r\n]", text) if "|" in line]
     for markup in html_rows(text) if tracker == "ado" else ():
-        spaced = re.sub(r"(?i)&nbsp;|</?(?:br|p|div)\b[^<>]*+>", " ", markup)
-        cells = re.split(r"(?i)<t[dh]\b[^<>]*+>", spaced)[1:]
-        rows.append([re.sub(r"<[^<>]*+>", "", cell) for cell in cells])
+        cells = re.split(r"(?i)<t[dh]\b[^<>]*+>", markup)[1:]
+        rows.append([html_text(cell) for cell in cells])
     return [_key(tuple(map(trim, cells))) for cells in rows]
 
 
@@ -53,7 +52,7 @@ def unread_keys(body: Body, tracker: TrackerKind) -> list[RowKey]:
 def kept_its_shape(text: str, keys: Iterable[RowKey]) -> bool:
     """Whether a broken body was edited rather than wiped or cut short."""
     has_table = any(len(key) == len(COLUMNS) + 1 for key in keys)
-    return has_table and bool(re.search(r"(?i)(?:session|host)\W{0,3}:", text))
+    return has_table and bool(re.search(HOLDER_KEY, text))
 
 
 def _key(cells: tuple[str, ...]) -> RowKey:

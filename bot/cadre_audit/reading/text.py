@@ -22,3 +22,9 @@ def with_lf(text: str) -> str:
 def unescape(text: str) -> str:
     """Every HTML entity, as a browser decodes it. Python refuses very long numbers."""
     return html.unescape(re.sub(r"&#0*(\d{1,8})\d*", r"&#\1", text)) if "&" in text else text
+
+
+def html_text(markup: str) -> str:
+    """The words of some HTML, with a line break for each block. It hides nothing: see `showing`."""
+    broken = re.sub(r"(?i)</?(?:br|div|h\d|li|ol|p|pre|ul)\b[^<>]*+>", "\n", markup)
+    return unescape(re.sub(r"<[^<>]*+>", "", broken))

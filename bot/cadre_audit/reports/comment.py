@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from cadre_audit import signature
-from cadre_audit.model import Grant, Report, TrackerKind
+from cadre_audit.model import Comment, Grant, Report, TrackerKind
 from cadre_audit.quoting import command, counted, quote
 from cadre_audit.reports import markup, wording
 from cadre_audit.rules import RULES
@@ -12,6 +12,8 @@ from cadre_audit.rules.claims import Conflict
 
 # The rest of 8 KB is for the verdict, the frame, and what ADO's sanitiser adds.
 _ROOM_FOR_ENTRIES = 6000
+MORE_NEWS = "And {} more."
+_IN_FORCE, _LEFT_OUT = " in force", " left out."
 _GRANT_COLUMNS = ["Row", "Action", "Repo or host", "Scope", "When"]
 
 
@@ -32,14 +34,14 @@ def for_orchestrator(report: Report, news: Sequence[str] = ()) -> str:
         text += out.paragraph(out.strong("Findings")) if shown else ""
     text += out.bullets(shown)
     if left_out := len(entries) - len(shown):
-        text += out.paragraph(f"{counted(left_out, 'more finding')} left out.")
+        text += out.paragraph(counted(left_out, "more finding") + _LEFT_OUT)
     if report.reading:
         details = out.table(_GRANT_COLUMNS, [grant.split("\n") for grant in grants])
         if left_out := len(report.grants) - len(grants):
-            details += out.paragraph(f"{counted(left_out, 'more grant')} left out.")
+            details += out.paragraph(counted(left_out, "more grant") + _LEFT_OUT)
         # On ADO each edit of ours can fail the agent's own write, and these two change often.
         details += out.bullets([] if tracker == "ado" else _holder_and_checkpoint(report, out))
-        text += out.folded(f"{counted(len(report.grants), 'grant')} in force", details)
+        text += out.folded(counted(len(report.grants), "grant") + _IN_FORCE, details)
     return text.strip()
 
 
@@ -72,7 +74,35 @@ def for_ticket(report: Report, conflict: Conflict, handover_seconds: int) -> str
 
 def rules_in_verdict(text: str, tracker: TrackerKind) -> set[str]:
     verdict = "".join(signature.lines(text, tracker)[1:2])
-    return set(re.findall(r"[a-z]+(?:-[a-z]+)*", verdict)) & RULES.keys()
+    return set(re.findall(r"[\w-]+", verdict)) & RULES.keys()
+
+
+def quoted(cells: list[str]) -> list[str]:
+    return [quote(cell, 80) for cell in cells]
+
+
+class Told:
+    """What a standing comment has told the owner. One that someone else edited told nothing."""
+
+    def __init__(self, standing: Comment, tracker: TrackerKind) -> None:
+        self._tracker, self._out = tracker, markup.for_tracker(tracker)
+        lines = [] if signature.is_tampered(standing) else signature.lines(standing.text, tracker)
+        self._text = "\n".join(lines)
+        self._lines = {line.removeprefix("- ") for line in lines}
+        self.more_news = [
+            each for each in self._lines if re.fullmatch(MORE_NEWS.format(r"\d+"), each)
+        ]
+
+    def has_line(self, sentence: str) -> bool:
+        return self._as_stored(self._out.text(sentence)) in self._lines
+
+    def lacks_grant(self, cells: list[str]) -> bool:
+        """True only when it lists every grant, and this is not among them."""
+        row = self._as_stored(self._out.row([self._out.text(cell) for cell in cells]))
+        return _IN_FORCE in self._text and _LEFT_OUT not in self._text and row not in self._text
+
+    def _as_stored(self, text: str) -> str:
+        return signature.lines(text, self._tracker)[-1]
 
 
 def _verdict(report: Report, out: markup.Markdown) -> str:
@@ -88,7 +118,7 @@ def _cells(grant: Grant, report: Report) -> list[str]:
     row = f"{grant.row} ({doubts})" if doubts else str(grant.row)
     return [
         row,
-        *(quote(cell, 80) for cell in (grant.action, grant.where, grant.scope, grant.when)),
+        *quoted([grant.action, grant.where, grant.scope, grant.when]),
     ]
 
 

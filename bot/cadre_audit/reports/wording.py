@@ -17,8 +17,8 @@ def name(report: Report) -> str:
 
 def address(report: Report) -> str:
     """What `check` takes for this item."""
-    in_a_file = report.place.tracker == "local" or not report.place.name
-    return printable((report.url or "") if in_a_file else report.place.target(report.id), 300)
+    place = report.place
+    return printable((report.url or "") if place.has_files else place.target(report.id), 300)
 
 
 def tally(reports: Iterable[Report]) -> str:

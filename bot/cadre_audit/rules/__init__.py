@@ -6,6 +6,7 @@ from cadre_audit.rules.catalogue import RULES
 
 __all__ = ["RULES"]
 
+# In the order that the docs list them.
 _MODULES = (
     "identity",
     "sections",

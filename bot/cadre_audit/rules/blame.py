@@ -170,8 +170,4 @@ def history(case: Case) -> History:
 
 def _prose(body: Body) -> int:
     """A fingerprint of everything but the Ledger's rows, whatever its spacing."""
-    pieces, start = [], 0
-    for row in body.rows:
-        pieces.append(body.text[start : row.start])
-        start = row.end
-    return hash("".join("".join([*pieces, body.text[start:]]).split()))
+    return hash("".join(body.without(body.rows).split()))

@@ -5,6 +5,8 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
+from msgspec.structs import replace
+
 from cadre_audit import reading
 from cadre_audit.config import Config
 from cadre_audit.model import Comment, Item
@@ -41,6 +43,10 @@ class Case:
     def cells(self, row: Row) -> list[str]:
         """As a person reads them: ADO stores emoji and some letters as numeric entities."""
         return [unescape(cell) if self.tracker == "ado" else cell for cell in row.cells]
+
+    def with_item(self, **changes: object) -> "Case":
+        """The case as it would be if the item were different."""
+        return Case(replace(self.item, **changes), self.roster, self.config, self.now, self.session)
 
     def derived(self, work_out: Callable[["Case"], T]) -> T:
         """Runs an analysis once, however many rules ask for it."""

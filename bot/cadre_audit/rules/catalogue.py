@@ -1,6 +1,7 @@
 """The one list of rules. It feeds the audit, `cadre-audit rules`, the docs and config checks."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import get_args
 
 from msgspec import Struct
 
@@ -8,7 +9,8 @@ from cadre_audit.model import Kind, Level, TrackerKind
 from cadre_audit.reading.body import Row
 from cadre_audit.rules.case import Case
 
-REMOTE: tuple[TrackerKind, ...] = ("github", "ado")
+EVERY_TRACKER: tuple[TrackerKind, ...] = get_args(TrackerKind)
+REMOTE = tuple(tracker for tracker in EVERY_TRACKER if tracker != "local")
 REFUSES = "cadre will refuse to resume the orchestrator."
 
 
@@ -55,6 +57,7 @@ class Rule(Struct, frozen=True):
     fires_when: str
     on: Kind
     trackers: tuple[TrackerKind, ...]
+    even_if_unreadable: bool  # in a file that cadre can make nothing of, only these rules speak
     check: Check
 
 
@@ -73,10 +76,16 @@ class Family(Struct, frozen=True):
         fires_when: str,
         *,
         on: Kind = "orchestrator",
-        trackers: tuple[TrackerKind, ...] = ("github", "ado", "local"),
+        trackers: tuple[TrackerKind, ...] = EVERY_TRACKER,
+        even_if_unreadable: bool = False,
     ) -> Callable[[Check], Check]:
+        if rule_id in RULES:
+            raise ValueError(f"Two rules are named {rule_id}.")
+
         def register(check: Check) -> Check:
-            RULES[rule_id] = Rule(rule_id, level, self.name, fires_when, on, trackers, check)
+            RULES[rule_id] = Rule(
+                rule_id, level, self.name, fires_when, on, trackers, even_if_unreadable, check
+            )
             return check
 
         return register

@@ -3,9 +3,6 @@
 import re
 from collections.abc import Iterator
 
-import msgspec
-
-from cadre_audit import signature
 from cadre_audit.model import Comment
 from cadre_audit.quoting import listing, who
 from cadre_audit.reading import checkpoints, markdown
@@ -15,8 +12,6 @@ from cadre_audit.rules.catalogue import REMOTE, Family, Hit, spacing_hint
 
 rule = Family("Checkpoints").rule
 
-_READER_LIMIT = 1024 * 1024
-_JSON_PER_COMMENT = 1600
 # Whatever shows nothing, or only styles what follows. A quotation is neither.
 _LOOKS_LIKE_ONE = (
     r"(?is)(?:[\s\ufeff\u200b-\u200f#*_]|&nbsp;|(?:```|~~~)[^\n]{0,20}+\n|`|<!--.*?-->"
@@ -110,24 +105,3 @@ def checkpoint_order(case: Case) -> Iterator[Hit]:
                 "so cadre resumes from that one.",
                 "Write a new checkpoint with the current time.",
             )
-
-
-@Family("Form").rule(
-    "comments-size",
-    "warning",
-    "The comments pass 80% of the 1 MiB that cadre can read. An error past 1 MiB.",
-    trackers=("github",),
-)
-def comments_size(case: Case) -> Iterator[Hit]:
-    comments = [each for each in case.item.comments if not signature.is_ours(each, case.tracker)]
-    size = sum(len(msgspec.json.encode(each.text)) + _JSON_PER_COMMENT for each in comments)
-    if size > 0.8 * _READER_LIMIT:
-        over = size > _READER_LIMIT
-        yield Hit(
-            "The comments have passed 1 MiB, so cadre's reader fails."
-            if over
-            else "The comments are close to 1 MiB, where cadre's reader fails.",
-            "Delete superseded checkpoints and spam.",
-            url=comments[0].url,
-            level="error" if over else None,
-        )

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
-from cadre_audit import labels
+from cadre_audit import labels, signature
 from cadre_audit.model import Event, Item, Peer
 from cadre_audit.quoting import quote
 from cadre_audit.rules.case import Case
@@ -74,19 +74,18 @@ def removals(case: Case, mark: str) -> list[datetime]:
     ]
 
 
-def crossed_removal(item: Item) -> tuple[str, ...]:
-    """The mark that we took off just after a person took off another, if that was the last change.
+def crossed_removal(item: Item) -> Event | None:
+    """Our removal of the last mark, made just after our comment and a person's removal of another.
 
-    The run that did so puts it back itself, unless it dies first.
+    The run that did so puts the mark back itself, unless it dies first.
     """
     changes = [event for event in item.events if labels.name_in_mark(event.subject or "")]
-    match changes[-2:]:
-        case [
-            Event(kind="unlabeled", by_us=False) as theirs,
-            Event(kind="unlabeled", by_us=True) as ours,
-        ]:
-            return (ours.subject or "",) if ours.at - theirs.at < _RUN_TIME else ()
-    return ()
+    comments = signature.our_comments(item)
+    if item.marks or len(changes) < 2 or not (comments and (posted := comments[-1].created)):
+        return None
+    theirs, ours = changes[-2:]
+    crossed = theirs.kind == ours.kind == "unlabeled" and ours.by_us and not theirs.by_us
+    return ours if crossed and ours.at - min(theirs.at, posted) < _RUN_TIME else None
 
 
 def _order(event: Event | None) -> int:

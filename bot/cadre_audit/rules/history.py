@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from cadre_audit import signature
 from cadre_audit.model import Revision
-from cadre_audit.quoting import listing, quote, row_numbers, who
+from cadre_audit.quoting import listing, quote, row_numbers, utc, who
 from cadre_audit.reading.body import Row
 from cadre_audit.rules.blame import Origin, history
 from cadre_audit.rules.case import Case
@@ -34,7 +34,7 @@ def _named(case: Case, rows: list[Row]) -> str:
 
 
 def _edit(revision: Revision) -> str:
-    return f"the edit of {revision.at:%Y-%m-%d %H:%M} UTC"
+    return f"the edit of {utc(revision.at)}"
 
 
 @rule(
@@ -44,7 +44,9 @@ def _edit(revision: Revision) -> str:
     trackers=REMOTE,
 )
 def ledger_forged(case: Case) -> Iterator[Hit]:
-    owners_rows = [row for row in case.reading.body.rows if not row.is_bad(case.owner or "\n")]
+    owners_rows = [
+        row for row in case.reading.body.rows if row.is_whole and case.is_owner(row.cells[0])
+    ]
     for origin, rows in _blamed(case, owners_rows, lambda origin: origin.forged).items():
         editor, edit = who(origin.revision.editor), _edit(origin.revision)
         deed = (

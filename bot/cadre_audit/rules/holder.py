@@ -7,7 +7,7 @@ from cadre_audit.quoting import counted, listing
 from cadre_audit.reading.body import Holder
 from cadre_audit.rules.case import Case
 from cadre_audit.rules.catalogue import REFUSES, Family, Hit
-from cadre_audit.rules.sections import faults, is_split_soundly
+from cadre_audit.rules.frame import faults, is_split_soundly
 
 rule = Family("Holder").rule
 

@@ -9,7 +9,7 @@ from cadre_audit.quoting import counted, quote, row_numbers
 from cadre_audit.reading.body import COLUMNS, UUID, Row
 from cadre_audit.rules.case import Case
 from cadre_audit.rules.catalogue import REFUSES, Family, Hit, about_rows
-from cadre_audit.rules.sections import faults, is_split_soundly
+from cadre_audit.rules.frame import faults, is_split_soundly
 
 rule = Family("Ledger").rule
 
@@ -48,7 +48,7 @@ def ledger_owner(case: Case) -> Iterator[Hit]:
         return
     by_granter: dict[str, list[Row]] = defaultdict(list)
     for row in case.reading.body.rows:
-        if len(row.cells) == len(COLUMNS) and row.is_bad(case.owner):
+        if row.is_whole and row.is_bad(case.owner):
             by_granter[row.cells[0].lower()].append(row)
     for rows in by_granter.values():
         yield about_rows(
@@ -62,7 +62,8 @@ def ledger_owner(case: Case) -> Iterator[Hit]:
 
 def _sound_rows(case: Case) -> list[Row]:
     """A row that is already bad gets no second finding."""
-    return [row for row in case.reading.body.rows if not row.is_bad(case.owner or row.cells[0])]
+    whole = (row for row in case.reading.body.rows if row.is_whole)
+    return [row for row in whole if not case.owner or case.is_owner(row.cells[0])]
 
 
 def _date(row: Row) -> datetime | None:

@@ -1,71 +1,30 @@
-"""Whether cadre can split the body into its four sections."""
+"""Whether cadre's reader can take the item in, and split its body into the four sections."""
 
 import re
 from collections.abc import Iterator
 
+import msgspec
+
+from cadre_audit import signature
 from cadre_audit.quoting import listing, quote
-from cadre_audit.reading import ado
-from cadre_audit.reading.body import SECTIONS, Fault
-from cadre_audit.reading.text import trim
+from cadre_audit.reading.text import html_text, trim
 from cadre_audit.rules import blame
 from cadre_audit.rules.case import Case
 from cadre_audit.rules.catalogue import REFUSES, Family, Hit
+from cadre_audit.rules.frame import absent_sections, faults, near_misses
 
 rule = Family("Form").rule
 
-
-def faults(case: Case, *kinds: str) -> list[Fault]:
-    return [fault for fault in case.reading.body.faults if fault.kind in kinds]
-
-
-def is_split_soundly(case: Case, title: str) -> bool:
-    """False when a fault in the headings is the likely cause of what is wrong in this section."""
-    section = case.reading.body.sections.get(title)
-    if not section or faults(case, "fence-open", "heading-markup"):
-        return False
-    if any(f.detail.lower() == title for f in faults(case, "section-twice")):
-        return False
-    last_line = section.line + section.text.count("\n")
-    strays = [line for line, _ in case.derived(_near_misses).values()]
-    strays += [fault.line or 0 for fault in faults(case, "fence-heading")]
-    return not any(section.line < line <= last_line for line in strays)
+_READER_LIMIT = 1024 * 1024
+_JSON_PER_COMMENT = 1600
 
 
-def _absent(case: Case) -> list[str]:
-    """A heading that is fenced or not strict HTML is another rule's."""
-    if faults(case, "markdown-field", "heading-markup"):
-        return []
-    present = {*case.reading.body.sections}
-    present |= {fault.detail.lower() for fault in faults(case, "fence-heading")}
-    return [title for title in SECTIONS if title.lower() not in present]
-
-
-def _near_misses(case: Case) -> dict[str, tuple[int, str]]:
-    """For each absent section, the line and text of what looks like its heading."""
-    if not (absent := _absent(case)):
-        return {}
-    import difflib
-
-    titles = {title.lower(): title for title in absent}
-    found: dict[str, tuple[int, str]] = {}
-    for number, text, is_heading in _short_lines(case):
-        word = re.sub(r"<[^<>]*>|[\W_]", "", text).lower()
-        close = difflib.get_close_matches(word, titles, 1, 0.75) if is_heading else []
-        for key in close or titles.keys() & {word}:
-            found.setdefault(titles[key], (number, text))
-    return found
-
-
-def _short_lines(case: Case) -> Iterator[tuple[int, str, bool]]:
-    for number, line in enumerate(case.reading.body.text.split("\n"), 1):
-        if case.tracker == "ado":
-            for match in re.finditer(r"<(\w++)[^<>]{0,200}+>[^<]{4,16}+</\1>", line):
-                yield number, match[0], match[1][0] in "hH"
-        elif 4 < len(line) < 24:
-            yield number, line, "#" in line
-
-
-@rule("section-missing", "error", "One of Purpose, Repos, Ledger and Holder is absent.")
+@rule(
+    "section-missing",
+    "error",
+    "One of Purpose, Repos, Ledger and Holder is absent.",
+    even_if_unreadable=True,
+)
 def section_missing(case: Case) -> Iterator[Hit]:
     if cause := case.item.unreadable:
         fix = (
@@ -80,7 +39,7 @@ def section_missing(case: Case) -> Iterator[Hit]:
     def consequence(titles: list[str]) -> str:
         return REFUSES if {"Ledger", "Holder"} & {*titles} else "The agent resumes without it."
 
-    near = case.derived(_near_misses)
+    near = case.derived(near_misses)
     for title, (line, text) in near.items():
         shown = quote(text) + (", which is indented," if text[0] in " \t" else "")
         bom = " Save the text without a byte order mark (BOM)." if text[0] == "\ufeff" else ""
@@ -89,7 +48,7 @@ def section_missing(case: Case) -> Iterator[Hit]:
             f"Write exactly {heading(title)}.{bom}",
             line=line,
         )
-    if absent := [title for title in _absent(case) if title not in near]:
+    if absent := [title for title in absent_sections(case) if title not in near]:
         text = case.reading.body.text
         fault = f"The body has no {listing(absent).replace(' and ', ' or ')} section"
         fix = f"Add {listing(map(heading, absent))}."
@@ -153,7 +112,7 @@ def ado_markup(case: Case) -> Iterator[Hit]:
         fault
         for fault in faults(case, "heading-markup", "markup")
         # What follows a lost heading lands in the section above, and that is no second fault.
-        if not (re.match(r"<(?:h\d|pre|table)>", fault.detail) and _absent(case))
+        if not (re.match(r"<(?:h\d|pre|table)>", fault.detail) and absent_sections(case))
     ]:
         culprits = listing(dict.fromkeys(_culprit(fault.detail) for fault in found), 3)
         yield Hit(
@@ -179,12 +138,30 @@ def _culprit(found: str) -> str:
 def purpose_empty(case: Case) -> Iterator[Hit]:
     if not (purpose := case.reading.body.sections.get("purpose")):
         return
-    text = purpose.text
-    if case.tracker == "ado":
-        text = ado.decode(re.sub(r"<[^<>]*+>", "", text))
-    if not trim(text):
+    if not trim(html_text(purpose.text) if case.tracker == "ado" else purpose.text):
         yield Hit(
             "Purpose is empty, so the agent resumes without knowing what it is for.",
             "Write one sentence there.",
             line=purpose.line,
+        )
+
+
+@rule(
+    "comments-size",
+    "warning",
+    "The comments pass 80% of the 1 MiB that cadre can read. An error past 1 MiB.",
+    trackers=("github",),
+)
+def comments_size(case: Case) -> Iterator[Hit]:
+    comments = [each for each in case.item.comments if not signature.is_ours(each, case.tracker)]
+    size = sum(len(msgspec.json.encode(each.text)) + _JSON_PER_COMMENT for each in comments)
+    if size > 0.8 * _READER_LIMIT:
+        over = size > _READER_LIMIT
+        yield Hit(
+            "The comments have passed 1 MiB, so cadre's reader fails."
+            if over
+            else "The comments are close to 1 MiB, where cadre's reader fails.",
+            "Delete superseded checkpoints and spam.",
+            url=comments[0].url,
+            level="error" if over else None,
         )

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from cadre_audit import showing
 from cadre_audit.quoting import listing, quote, row_numbers
-from cadre_audit.reading.body import HOLDER_KEYS, Row
+from cadre_audit.reading.body import HOLDER_KEY, Row
 from cadre_audit.rules.case import Case
 from cadre_audit.rules.catalogue import Family, Hit, about_rows
 from cadre_audit.showing.characters import SPACE_MARK
@@ -51,7 +51,6 @@ _CAUSES: dict[Cause, tuple[str, str]] = {
     ),
 }
 _UNSURE = ("too-intricate", "ambiguous")
-_HOLDER_LINE = rf"(?i)({'|'.join(HOLDER_KEYS)})\W{{0,3}}[:=]"
 
 
 def _sight(case: Case) -> Sight:
@@ -177,7 +176,6 @@ def _code_points(cover: Cover) -> str:
 def _sample(case: Case, text: str, line: int | None) -> str:
     """The text, quoted, unless it may hold a Holder line's value: that can be a device name."""
     holder = case.reading.body.sections["holder"]
-    lines = range(holder.line + 1, holder.line + holder.text.rstrip().count("\n") + 1)
-    if re.search(_HOLDER_LINE, text) or line in lines or not text.strip():
+    if re.search(HOLDER_KEY, text) or line in holder.lines or not text.strip():
         return ""
     return f" ({quote(text.replace(SPACE_MARK, ' '))})"

@@ -37,7 +37,9 @@ def work_conflict(case: Case) -> Iterator[Hit]:
         )
 
 
-@rule("work-orphan", "warning", "A mark names no orchestrator.", on="ticket")
+@rule(
+    "work-orphan", "warning", "A mark names no orchestrator, in a place that has some.", on="ticket"
+)
 def work_orphan(case: Case) -> Iterator[Hit]:
     for claim in case.derived(claims):
         if not claim.peer and case.roster.peers:
@@ -97,6 +99,7 @@ def work_retired(case: Case) -> Iterator[Hit]:
     "A file in `tickets/` is not a valid ticket.",
     on="ticket",
     trackers=("local",),
+    even_if_unreadable=True,
 )
 def ticket_form(case: Case) -> Iterator[Hit]:
     item = case.item

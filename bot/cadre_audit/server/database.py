@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ from cadre_audit.server.schema import jobs
 SETTING = "CADRE_AUDIT_DATABASE_URL"
 _PATIENCE_SECONDS = 4  # GitHub waits ten for an answer
 _CONNECTIONS = 4
+_MIGRATION_SECONDS = 60
 _MIGRATION_LOCK = 0xCAD2E
 
 Values = Mapping[str, object]
@@ -66,8 +68,7 @@ class Database:
             raise ConfigError(
                 "PostgreSQL needs the `postgres` extra: pip install 'psycopg[binary]'."
             ) from None
-        if self._file:
-            event.listen(self._engine, "connect", _prepare_sqlite)
+        event.listen(self._engine, "connect", _prepare_sqlite if self._file else _prepare_postgres)
 
     def insert(self) -> sqlite.Insert | postgresql.Insert:
         return sqlite.insert(jobs) if self._file else postgresql.insert(jobs)
@@ -88,9 +89,9 @@ class Database:
             result = connection.execute(statement, values)
             return result.all() if result.returns_rows else []
 
-    def turn(self) -> AbstractContextManager[None]:
-        """Writers that queue here start at once. SQLite's own lock makes them sleep and retry."""
-        return _locked(self._file.parent) if self._file else nullcontext()
+    def turn(self, seconds: float = _PATIENCE_SECONDS) -> AbstractContextManager[None]:
+        """Writers that queue here start promptly. SQLite's own lock makes them sleep for longer."""
+        return _locked(self._file, seconds) if self._file else nullcontext()
 
     def probe(self, query: Select[Any]) -> Callable[[Values], bool]:
         """Whether the query surely has a row. It goes straight to the driver, at a quarter of the
@@ -108,7 +109,7 @@ class Database:
 
         return has_row
 
-    def migrate(self) -> None:
+    def migrate(self, *, as_a_trial: bool = False) -> None:
         """Brings the schema up to date, however many processes try at once."""
         from alembic import command, util
         from alembic.config import Config
@@ -122,6 +123,8 @@ class Database:
                 raise ConfigError(
                     "The database is from a later cadre-audit, or is another program's."
                 ) from None
+            if as_a_trial:
+                config.attributes["connection"].rollback()
 
     def close(self) -> None:
         self._engine.dispose()
@@ -132,14 +135,20 @@ class Database:
         if not self._file:
             engine = self._engine.execution_options(isolation_level="READ COMMITTED")
             with engine.begin() as connection:
+                connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{_MIGRATION_SECONDS}s'")
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
                 yield connection
             return
         # SQLite's own locks do not make the switch to WAL wait its turn.
-        with self.turn(), self._engine.begin() as connection:
+        with self.turn(_MIGRATION_SECONDS), self._engine.begin() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+
+def _prepare_postgres(connection: Any, _: object) -> None:
+    connection.execute(f"SET lock_timeout = '{_PATIENCE_SECONDS}s'")
+    connection.commit()
 
 
 def _prepare_sqlite(connection: Any, _: object) -> None:
@@ -148,16 +157,28 @@ def _prepare_sqlite(connection: Any, _: object) -> None:
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
+def _locked(database: Path, seconds: float) -> Iterator[None]:
     try:
-        descriptor = os.open(folder, os.O_RDONLY)
+        descriptor = os.open(f"{database}-lock", os.O_RDONLY | os.O_CREAT, 0o600)
     except OSError as error:
-        raise ConfigError(f"{SETTING}: cannot open {folder}: {error.strerror}.") from None
+        raise ConfigError(f"{SETTING}: cannot open {database.parent}: {error.strerror}.") from None
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        began = time.monotonic()
+        while not _try_to_lock(descriptor):
+            if (waited := time.monotonic() - began) > seconds:
+                raise DatabaseDown("The database is too slow to answer.")
+            time.sleep(0.0001 + waited / 20)
         yield
     finally:
         os.close(descriptor)
+
+
+def _try_to_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 @contextmanager

@@ -7,18 +7,19 @@ from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
-from sqlalchemy import select
 
 from cadre_audit.quoting import counted, listing
 from cadre_audit.server.database import SETTING, Database
 from cadre_audit.server.logs import log
 from cadre_audit.server.metrics import Metrics
-from cadre_audit.server.settings import ADO_SECRET, GITHUB_SECRET, TARGETS, Settings
+from cadre_audit.server.settings import Settings
+from cadre_audit.server.store import place_key
 from cadre_audit.setup import diagnosis
 from cadre_audit.setup.diagnosis import Check, guarded
 from cadre_audit.setup.github_app import EVENTS, PERMISSIONS
-from cadre_audit.trackers.github.app import ID_SETTING, KEY_SETTING, App
+from cadre_audit.trackers.github.app import App
 from cadre_audit.trackers.traffic import Traffic
+from cadre_audit.variables import ADO_SECRET, APP_ID, APP_KEY_FILE, GITHUB_SECRET, TARGETS
 
 # The sweep reports on every repository, so a sample shows whether an installation works.
 _REPOSITORIES_PER_INSTALLATION = 5
@@ -32,9 +33,13 @@ def checks(settings: Settings, metrics: Metrics | None = None) -> Iterator[Check
         return found
 
     yield from guarded("hooks", _hooks(settings), "")
-    yield from guarded("database", _database(settings), f"Check {SETTING}, and that it is up.")
+    yield from guarded(
+        "database",
+        _database(settings),
+        f"Check {SETTING}, that it is up, and that its user may create tables.",
+    )
     if settings.app:
-        fix = f"Check {ID_SETTING} and {KEY_SETTING}."
+        fix = f"Check {APP_ID} and {APP_KEY_FILE}."
         yield from guarded("GitHub App", _app(settings, settings.app, traffic("app")), fix)
     for place in settings.targets.values():
         if place.tracker == "ado" or not settings.app:
@@ -87,10 +92,10 @@ def _database(settings: Settings) -> Iterator[Check]:
             return
     database = Database(url)
     try:
-        database.run(select(1))
+        database.migrate(as_a_trial=True)
     finally:
         database.close()
-    yield Check("ok", "database", "It answers.")
+    yield Check("ok", "database", "It answers, and can hold our tables.")
 
 
 class _Registration(Struct, frozen=True):
@@ -113,9 +118,15 @@ def _app(settings: Settings, app: App, traffic: Traffic) -> Iterator[Check]:
         yield Check("ok", "GitHub App", "It has the permissions and events that it needs.")
     if not (installations := app.installations(traffic)):
         yield Check("fault", "GitHub App", "It is installed nowhere.", f"See {found.html_url}.")
+    unseen = {place_key(place) for place in settings.listed("github")}
     for number in installations:
         places = [p for p in app.places(number, traffic) if settings.account_for(p, number)]
+        unseen -= set(map(place_key, places))
         yield Check("ok", f"installation {number}", f"{counted(len(places), 'place')} to audit.")
         for place in places[:_REPOSITORIES_PER_INSTALLATION]:
             access = diagnosis.of_access(partial(app.connect, place, number, traffic))
             yield from guarded(place.target(), access, "Accept the App's permissions there.")
+    for target in sorted(unseen):
+        yield Check(
+            "fault", target, "The App is not installed there.", f"Install it, or correct {TARGETS}."
+        )

@@ -4,7 +4,6 @@ import hmac
 import json
 import logging
 import re
-from base64 import b64decode
 from collections.abc import Callable
 from urllib.parse import parse_qsl
 from wsgiref.types import WSGIEnvironment
@@ -22,6 +21,7 @@ from cadre_audit.server import jobs
 from cadre_audit.server.database import DatabaseDown
 from cadre_audit.server.jobs import Job
 from cadre_audit.server.logs import log
+from cadre_audit.server.passwords import has_password
 from cadre_audit.server.receiver import Receiver
 from cadre_audit.server.settings import Settings
 from cadre_audit.server.store import place_key
@@ -129,16 +129,6 @@ def _from_ado(settings: Settings, environ: WSGIEnvironment, delivery: _Delivery)
     payload = json.loads(_body(environ))
     delivery.identify(payload.get("id") if isinstance(payload, dict) else None)
     delivery.jobs = _jobs(settings, ado.hints(payload))
-
-
-def has_password(environ: WSGIEnvironment, password: bytes) -> bool:
-    """Basic authentication, with any user name."""
-    scheme, _, credentials = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
-    try:
-        given = b64decode(credentials).partition(b":")[2]
-    except ValueError:
-        return False
-    return bool(password) and scheme.lower() == "basic" and hmac.compare_digest(given, password)
 
 
 def _body(environ: WSGIEnvironment) -> bytes:

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from cadre_audit.model import Place, Report, TrackerKind
 from cadre_audit.quoting import counted, printable
 from cadre_audit.reports import markup, wording
-from cadre_audit.server.hooks import has_password
+from cadre_audit.server.passwords import has_password
 from cadre_audit.server.receiver import Receiver
 
 _HEADERS = {
@@ -50,8 +50,7 @@ def blueprint(receiver: Receiver) -> Blueprint:
             waiting=wording.waiting(shown),
             orchestrators=sorted(shown, key=_most_urgent_first),
             tickets=[each for each in reports if each.kind == "ticket" and each.findings],
-            failures=[record for record in records if record.error],
-            stale={(record.place, record.id) for record in records if record.error},
+            failures={(each.place, each.id): each.error for each in records if each.error},
         )
 
     @page.get("/<any(github, ado):tracker>/<path:name>/<int:number>")
@@ -59,7 +58,9 @@ def blueprint(receiver: Receiver) -> Blueprint:
         record = receiver.records.one(Place(cast(TrackerKind, tracker), name), str(number))
         if not record or not record.report:
             abort(404)
-        return _render("item.html", record=record, report=record.report)
+        sweep = receiver.records.one(record.place, None)
+        error = record.error or (sweep and sweep.error)
+        return _render("item.html", report=record.report, audited=record.audited, error=error)
 
     return page
 

@@ -39,10 +39,12 @@ class Records:
         """Every item with a report or an error, and every place with an error."""
         return self._select()
 
-    def one(self, place: Place, item_id: str) -> Record | None:
-        if not (place.name + item_id).isprintable():
+    def one(self, place: Place, item_id: str | None) -> Record | None:
+        """With no id, why the place's sweep fails, if it does."""
+        if not (place.name + (item_id or "")).isprintable():
             return None
-        key = (row.place == place_key(place), row.kind == "item", row.subject == item_id)
+        kind = "item" if item_id else "sweep"
+        key = (row.place == place_key(place), row.kind == kind, row.subject == (item_id or ""))
         return next(iter(self._select(*key)), None)
 
     def keep_swept(self, sweep: Claim, reports: Iterable[Report]) -> None:

@@ -12,14 +12,18 @@ from cadre_audit.model import Place
 from cadre_audit.quoting import quote
 from cadre_audit.server import database
 from cadre_audit.server.store import place_key
-from cadre_audit.trackers.github.app import ID_SETTING, KEY_SETTING, App
-from cadre_audit.trackers.traffic import Traffic
-
-TARGETS = "CADRE_AUDIT_TARGETS"
-GITHUB_SECRET = "CADRE_AUDIT_GITHUB_HOOK_SECRET"
-ADO_SECRET = "CADRE_AUDIT_ADO_HOOK_SECRET"
-PAGE_PASSWORD = "CADRE_AUDIT_PAGE_PASSWORD"
-_TOKENS = ("GITHUB_TOKEN", "GH_TOKEN", "AZURE_DEVOPS_EXT_PAT", "SYSTEM_ACCESSTOKEN")
+from cadre_audit.trackers.github.app import App
+from cadre_audit.trackers.traffic import seconds_per_write
+from cadre_audit.variables import (
+    ADO_SECRET,
+    ADO_TOKENS,
+    APP_ID,
+    APP_KEY_FILE,
+    GITHUB_SECRET,
+    GITHUB_TOKENS,
+    PAGE_PASSWORD,
+    TARGETS,
+)
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -28,6 +32,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     database_url: URL
     targets: Mapping[str, Place]  # by `place_key`
     app: App | None
+    seconds_per_write: float
     # Each is empty when its endpoint is off.
     github_secret: bytes
     ado_secret: bytes
@@ -38,7 +43,7 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     @property
     def secrets(self) -> set[str]:
-        named = (GITHUB_SECRET, ADO_SECRET, PAGE_PASSWORD, *_TOKENS)
+        named = (GITHUB_SECRET, ADO_SECRET, PAGE_PASSWORD, *GITHUB_TOKENS, *ADO_TOKENS)
         url = self.database_url
         passwords = (url.password or "", *url.normalized_query.get("password", ()))
         return {*(self.env.get(name, "").strip() for name in named), *passwords} - {""}
@@ -62,20 +67,20 @@ class Settings(Struct, frozen=True, kw_only=True):
         if not (self.targets or self.app):
             raise ConfigError(
                 f"Set {TARGETS} to what is to be audited, such as gh:OWNER/REPO,ado:PROJECT, "
-                f"or {ID_SETTING} and {KEY_SETTING} for a GitHub App."
+                f"or {APP_ID} and {APP_KEY_FILE} for a GitHub App."
             )
 
 
 def load(env: Mapping[str, str], fallback: Config) -> Settings:
     """Reads the App's key file too, so call it before dropping root."""
-    Traffic(env)  # a bad write budget is to stop the start, not every audit
     listed = [_place(text, env) for text in env.get(TARGETS, "").split(",") if text.strip()]
     return Settings(
         env=env,
         fallback=fallback,
         database_url=database.parse_url(env.get(database.SETTING) or "sqlite:///cadre-audit.db"),
         targets={place_key(place): place for place in listed},
-        app=App(env) if env.get(ID_SETTING) or env.get(KEY_SETTING) else None,
+        app=App(env) if env.get(APP_ID) or env.get(APP_KEY_FILE) else None,
+        seconds_per_write=seconds_per_write(env),
         github_secret=_secret(env, GITHUB_SECRET),
         ado_secret=_secret(env, ADO_SECRET),
         page_password=_secret(env, PAGE_PASSWORD),

@@ -178,7 +178,7 @@ class Store:
             select(
                 count(row.due <= _SETTLED),
                 count(row.lease_until.is_not(None)),
-                count(row.due.is_not(None) & (row.failures > 0)),
+                count(row.due.is_not(None) & row.error.is_not(None)),
                 select(NOW - func.min(row.due)).where(row.due <= NOW).scalar_subquery(),
             )
         )

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from threading import Event, local
+
+from msgspec.structs import replace
 
 from cadre_audit.errors import ConfigError, Gone
 from cadre_audit.model import Failure
@@ -21,6 +23,10 @@ from cadre_audit.trackers.protocol import Tracker
 ROUND = timedelta(hours=1)
 _SOON = timedelta(seconds=2)
 _STORED_AT_ONCE = 200
+_TRIES_AT_A_STRANGE_JOB = 8
+# A sweep's backlog is spread out, so that some of the write budget is left for live events.
+_OWED_AT_ONCE = 25
+_WRITES_ALLOWED_PER_ITEM = 2.5
 
 
 class Tasks:
@@ -36,6 +42,11 @@ class Tasks:
         self._thread = local()
 
     def do(self, lease: Lease) -> Outcome:
+        if not self._is_ours(lease.claim.job):
+            # During a rolling restart, a worker with the newer settings may still take it.
+            if lease.claim.failures < _TRIES_AT_A_STRANGE_JOB:
+                raise ConfigError("It is not among this worker's targets.")
+            return Outcome()
         match lease.claim.job.kind:
             case "item":
                 return self._audit(lease)
@@ -45,6 +56,11 @@ class Tasks:
                 return self._list_places(lease)
             case "app":
                 return self._list_installations(lease)
+
+    def _is_ours(self, job: Job) -> bool:
+        installation = int(job.account) if job.account.isdecimal() else None
+        is_listing = job.kind in ("installation", "app")
+        return is_listing or self._settings.account_for(job.place, installation) == job.account
 
     def _audit(self, lease: Lease) -> Outcome:
         job = lease.claim.job
@@ -61,15 +77,19 @@ class Tasks:
         """It only reads. An item is written to under that item's own lease."""
         claim, job = lease.claim, lease.claim.job
         results = self._auditor(lease).sweep([job.subject] if job.kind == "dependents" else None)
+        places_in_line = count(-_OWED_AT_ONCE)
+        gap = timedelta(seconds=_WRITES_ALLOWED_PER_ITEM * self._settings.seconds_per_write)
         for batch in _batches(results):
             owed, settled = [], []
             for result in batch:
                 if isinstance(result, Failure):
                     owed.append(result.id)
-                elif result.report.writes or result.not_before:
+                elif not (result.report.writes or result.not_before):
+                    settled += [result.report] if result.concerns_us else []
+                elif (wait := next(places_in_line) * gap) < _SOON:
                     owed.append(result.report.id)
-                elif result.concerns_us:
-                    settled.append(result.report)
+                else:
+                    settled.append(replace(result.report, look_again=lease.now() + wait))
             items = (Job("item", job.account, job.place, each) for each in owed if each)
             self._store.request(items, claim.delivery)
             self._records.keep_swept(claim, settled)
@@ -117,9 +137,11 @@ class Tasks:
 
     def _traffic(self, account: str) -> FencedTraffic:
         # No thread waits for a limit: the job goes back in line, and others use the thread.
-        count = partial(self._metrics.count_request, account)
-        fresh = FencedTraffic(self._settings.env, patience=0, on_response=count)
-        return self._traffic_of.setdefault(account, fresh)
+        if account not in self._traffic_of:
+            counter = partial(self._metrics.count_request, account)
+            fresh = FencedTraffic(self._settings.env, patience=0, on_response=counter)
+            self._traffic_of.setdefault(account, fresh)
+        return self._traffic_of[account]
 
     @property
     def _app(self) -> App:

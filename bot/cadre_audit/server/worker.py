@@ -20,6 +20,7 @@ from cadre_audit.server.tasks import Tasks
 # Shorter than the settle delay, so a new job is known before it is due and starts on time.
 _POLL_SECONDS = 0.25
 _RECOVERY_SECONDS = 1
+_SHORT_WAIT_SECONDS = 30
 _LONGEST_BACKOFF_SECONDS = 1800
 
 
@@ -109,7 +110,9 @@ class Worker:
             report = records.encode(done.report)
         except RateLimited as limit:
             self._shares.limit(claim.job.account, limit.seconds)
-            self._store.release(claim, lease.now().timestamp() + limit.seconds)
+            # A long wait shows on the page and in the metrics.
+            shown = {"error": str(limit)} if limit.seconds > _SHORT_WAIT_SECONDS else {}
+            self._store.release(claim, lease.now().timestamp() + limit.seconds, **shown)
             return "limited", {"error": limit}
         except (LeaseLost, DatabaseDown) as error:
             self._store.release(claim, lease.now().timestamp() + backoff(1))

@@ -7,7 +7,7 @@ from urllib.parse import quote as percent_encode
 
 from msgspec import Struct
 
-from cadre_audit import config
+from cadre_audit import config, trackers
 from cadre_audit.errors import AuditError, ConfigError, RateLimited, Refused, Unavailable
 from cadre_audit.events.ado import EVENT_TYPES
 from cadre_audit.model import Place
@@ -52,8 +52,7 @@ def of_token(
     """`hooked` says that a receiver expects this place's events."""
 
     def checks() -> Iterator[Check]:
-        adapter = github if place.tracker == "github" else ado
-        yield from of_access(lambda: adapter.connect(place, env, traffic))
+        yield from of_access(lambda: trackers.connect(place, env, traffic))
         if place.tracker == "github":
             yield _github_rights(place, github.token_client(env, traffic))
             return

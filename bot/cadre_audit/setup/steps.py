@@ -15,8 +15,7 @@ from cadre_audit.events.ado import EVENT_TYPES
 from cadre_audit.model import Place
 from cadre_audit.setup import templates
 from cadre_audit.trackers.traffic import Traffic
-
-_ADO_SECRET = "CADRE_AUDIT_ADO_HOOK_SECRET"
+from cadre_audit.variables import ADO_SECRET, ADO_URL, APP_ID, APP_KEY_FILE, GITHUB_SECRET, TARGETS
 
 
 class Step(Struct, frozen=True):
@@ -28,6 +27,8 @@ def for_scheduler(place: Place, root: Path, source: str | None) -> list[Step]:
     """The workflow on GitHub, the pipeline on ADO."""
     name = templates.FILES[place.tracker][1]
     if (root / name).exists():
+        if source and source not in (root / name).read_text("utf-8", "replace"):
+            raise ConfigError(f"{name} exists and names another source. Edit it, or delete it.")
         return []
     source = source or templates.installed_source()
     text = templates.render(place.tracker, source or templates.UNPINNED)
@@ -66,9 +67,9 @@ def for_github_receiver(
         _create(key, app.pem, 0o600)
         values = {
             "GITHUB_API_URL": addresses.github_api(env),
-            "CADRE_AUDIT_GITHUB_APP_ID": str(app.id),
-            "CADRE_AUDIT_GITHUB_APP_KEY_FILE": str(key.resolve()),
-            "CADRE_AUDIT_GITHUB_HOOK_SECRET": app.webhook_secret,
+            APP_ID: str(app.id),
+            APP_KEY_FILE: str(key.resolve()),
+            GITHUB_SECRET: app.webhook_secret,
         }
         _create(settings, heading + _as_env_file(values), 0o600)
         return f"Start the receiver with {settings}, then install the App: {app.html_url}"
@@ -85,29 +86,33 @@ def for_ado_receiver(
 
     client, url, settings = Client(env, Traffic(env)), receiver + HOOK_PATH, folder / "ado.env"
     subscriptions = Subscriptions(client, place.name)
-    present = {each.event_type for each in subscriptions.existing() if each.url == url}
+    existing = subscriptions.existing()
+    present = {each.event_type for each in existing if each.url == url}
+    moved = " Delete the subscriptions to another receiver, under Service hooks."
     if present == set(EVENT_TYPES):
         return []
     steps = []
     kept = (
-        re.findall(f"{_ADO_SECRET}='?([^'\n]+)", settings.read_text()) if settings.exists() else []
+        re.findall(f"{ADO_SECRET}='?([^'\n]+)", settings.read_text()) if settings.exists() else []
     )
-    if not (secret := env.get(_ADO_SECRET) or next(iter(kept), "")):
+    if not (secret := env.get(ADO_SECRET, "").strip() or next(iter(kept), "")):
         if present or settings.exists():
-            raise ConfigError(f"Set {_ADO_SECRET} to the password that the receiver already has.")
+            raise ConfigError(f"Set {ADO_SECRET} to the password that the receiver already has.")
         secret = secrets.token_urlsafe()
-        values = {addresses.ADO_URL: client.address, "CADRE_AUDIT_TARGETS": place.target()}
+        values = {ADO_URL: client.address, TARGETS: place.target()}
 
         def keep() -> str:
             _make_private(folder)
-            _create(settings, _as_env_file({**values, _ADO_SECRET: secret}), 0o600)
+            _create(settings, _as_env_file({**values, ADO_SECRET: secret}), 0o600)
             return f"Start the receiver with {settings} and its own AZURE_DEVOPS_EXT_PAT."
 
         steps.append(Step(f"Write a new hook password to {settings}", keep))
 
     def subscribe(event: str) -> str:
         subscriptions.create(event, url, secret)
-        return f"The receiver's CADRE_AUDIT_TARGETS must list {place.target()}."
+        return f"The receiver's {TARGETS} must list {place.target()}." + moved * any(
+            each.url != url for each in existing
+        )
 
     return steps + [
         Step(f"Subscribe {url} to {event}", partial(subscribe, event))

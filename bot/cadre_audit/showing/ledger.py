@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from cadre_audit.reading.body import COLUMNS, Body, Row
+from cadre_audit.reading.body import Body, Row
 from cadre_audit.reading.text import SPACES
 from cadre_audit.showing.characters import SPACE_MARK, letters, mark_wide_spaces
 from cadre_audit.showing.page import Cause, Cover, Page, ShownRow, Table
@@ -55,7 +55,7 @@ def compare(body: Body, page: Page) -> Sight:
         found = fault(row, match)
         cover = Cover(found, row.line, row.line) if isinstance(found, str) else found
         explained.add(cover)
-        if len(row.cells) != len(COLUMNS) and (not cover or cover.cause in _SHOWING):
+        if not row.is_whole and (not cover or cover.cause in _SHOWING):
             continue  # the wrong number of cells is that row's one fault
         if cover:
             sight.hidden.append((row, cover))

@@ -4,22 +4,20 @@ from collections.abc import Mapping
 
 from cadre_audit.model import Place
 from cadre_audit.trackers.protocol import Tracker
+from cadre_audit.trackers.traffic import Traffic
 
 
-def connect(place: Place, env: Mapping[str, str]) -> Tracker:
+def connect(place: Place, env: Mapping[str, str], traffic: Traffic | None = None) -> Tracker:
     """The tracker of a place, with the address and token that `env` gives."""
     if place.tracker == "local":
         from cadre_audit.trackers.local import LocalTracker
 
         return LocalTracker(place)
-
-    from cadre_audit.trackers.traffic import Traffic
-
     if place.tracker == "github":
         from cadre_audit.trackers import github
 
-        return github.connect(place, env, Traffic(env))
+        return github.connect(place, env, traffic or Traffic(env))
 
     from cadre_audit.trackers import ado
 
-    return ado.connect(place, env, Traffic(env))
+    return ado.connect(place, env, traffic or Traffic(env))

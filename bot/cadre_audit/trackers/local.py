@@ -2,26 +2,23 @@
 
 import os
 import stat
-import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from msgspec.structs import replace
 
-from cadre_audit.errors import AuditError, Changed, Gone, Refused
+from cadre_audit.errors import Changed, Gone, Refused
 from cadre_audit.model import Failure, Item, Peer, Place, Write
 from cadre_audit.reading import local
 from cadre_audit.roster import Roster
+from cadre_audit.trackers.local_rewrite import locked, replace_file, with_body
 from cadre_audit.trackers.protocol import Context
 
 MAX_BYTES = 16 * 1024 * 1024
 _FIRST_READ = 16 * 1024
 _READERS = {"orchestrators": local.orchestrator, "tickets": local.ticket}
-_LOCK_WAIT_SECONDS = 2
-_LOCK_STALE_SECONDS = 30
 
 
 def read_limited(file: BinaryIO, name: str) -> bytes:
@@ -80,11 +77,11 @@ class LocalTracker:
         """Under cadre's lock file, by an atomic rename. Checkpoints stay byte for byte."""
         path = Path(item.url or "").resolve()
         try:
-            with _locked(path):
+            with locked(path):
                 data = _read_file(str(path))
                 if str(hash(data)) != item.version:
                     raise Changed(f"{item.url} changed meanwhile, so nothing was written.")
-                _replace_file(path, _with_body(data, item, body))
+                replace_file(path, with_body(data, item, body))
         except OSError as error:
             raise Refused(f"Cannot write {item.url}: {error.strerror}.") from None
 
@@ -119,51 +116,3 @@ class LocalTracker:
             read_only="local files are only read.",
             version=str(hash(data)),
         )
-
-
-def _with_body(data: bytes, item: Item, body: str) -> bytes:
-    lines = data.split(b"\n")
-    first_checkpoint = item.comments[0].line if item.comments else None
-    tail = b"\n".join(lines[first_checkpoint - 1 :]) if first_checkpoint else b""
-    head = data.removesuffix(tail)
-    if head.decode(errors="replace").encode() != head:
-        raise AuditError(f"{item.url} is not valid UTF-8, and rewriting it would lose text.")
-    return (body.replace("\n", "\r\n") if lines[0].endswith(b"\r") else body).encode() + tail
-
-
-def _replace_file(path: Path, data: bytes) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with draft.open("xb") as file:
-            draft.chmod(stat.S_IMODE(path.stat().st_mode))
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    lock = path.with_name(path.name + ".lock")
-    deadline = time.monotonic() + _LOCK_WAIT_SECONDS
-    while True:
-        try:
-            lock.touch(exist_ok=False)
-            break
-        except FileExistsError:
-            if time.monotonic() > deadline:
-                raise Changed(f"{path.name} is busy: cadre holds {lock.name}.") from None
-            _remove_if_stale(lock)
-            time.sleep(0.05)
-    try:
-        yield
-    finally:
-        lock.unlink(missing_ok=True)
-
-
-def _remove_if_stale(lock: Path) -> None:
-    with suppress(FileNotFoundError):
-        if time.time() - lock.stat().st_mtime > _LOCK_STALE_SECONDS:
-            lock.unlink()

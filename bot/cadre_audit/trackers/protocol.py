@@ -43,4 +43,4 @@ class Tracker(Protocol):
         """Makes one write, once. Raises `Changed` when the item must be read again first."""
 
     def replace_body(self, item: Item, body: str) -> None:
-        """For `fix` alone. Raises `Changed` unless the body is still the one that was read."""
+        """For `fix` and `handoff`. Raises `Changed` unless the body is still as it was read."""

@@ -11,6 +11,13 @@ T = TypeVar("T")
 _PAUSES_BETWEEN_TRIES = (0.0, 0.25)
 
 
+def seconds_per_write(env: Mapping[str, str]) -> float:
+    setting = env.get("CADRE_AUDIT_WRITES_PER_MINUTE") or "60"
+    if not setting.isdecimal() or not int(setting):
+        raise ConfigError("CADRE_AUDIT_WRITES_PER_MINUTE must be a whole number above 0.")
+    return 60 / int(setting)
+
+
 class Traffic:
     """The requests of one identity. Threads may share it."""
 
@@ -26,13 +33,10 @@ class Traffic:
 
         Clients call `on_response` for each request, with status 0 when nothing came back.
         """
-        setting = env.get("CADRE_AUDIT_WRITES_PER_MINUTE") or "60"
-        if not setting.isdecimal() or not int(setting):
-            raise ConfigError("CADRE_AUDIT_WRITES_PER_MINUTE must be a whole number above 0.")
         self.on_response = on_response
         self._patience = patience
         self._sleep = sleep
-        self._write_gap = 60 / int(setting)
+        self._write_gap = seconds_per_write(env)
         self._budget_full_at = self._quiet_until = time.monotonic()
         self._lock = threading.Lock()
 

@@ -15,6 +15,7 @@ from cadre_audit import addresses
 from cadre_audit.errors import ConfigError
 from cadre_audit.trackers.ado import faults
 from cadre_audit.trackers.traffic import Traffic
+from cadre_audit.variables import ADO_TOKENS, ADO_URL
 
 T = TypeVar("T")
 Params = Mapping[str, str | int]
@@ -22,6 +23,8 @@ Params = Mapping[str, str | int]
 _OLDER_VERSION = {"7.1": "7.0", "7.0": "6.0"}
 _TIMEOUT = (10, 70)  # a throttled query may be held for 30 s and then run for 30 s
 _MEMORY_SECONDS = 600
+# A text that ADO cut can end in half of an emoji, which msgspec refuses. The group is to be kept.
+_ESCAPE = re.compile(rb"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w")
 
 
 class _Connection(requests.Session):
@@ -52,9 +55,7 @@ class Client:
 
     def __init__(self, env: Mapping[str, str], traffic: Traffic) -> None:
         if not (address := addresses.ado(env)):
-            raise ConfigError(
-                f"Set {addresses.ADO_URL}, for example to https://dev.azure.com/acme."
-            )
+            raise ConfigError(f"Set {ADO_URL}, for example to https://dev.azure.com/acme.")
         self.address = address
         self._token_setting, self._authorization = _credentials(env)
         self._traffic = traffic
@@ -154,14 +155,17 @@ def _api_version(version: str, path: str, preview: bool) -> str:
 
 def _decode(response: requests.Response, into: type[T]) -> T:
     try:
-        return msgspec.json.decode(response.content.removeprefix(b"\xef\xbb\xbf"), type=into)
+        content = response.content.removeprefix(b"\xef\xbb\xbf")
+        return msgspec.json.decode(
+            _ESCAPE.sub(lambda whole: whole[1] or rb"\ufffd", content), type=into
+        )
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise faults.undecodable(response, error) from None
 
 
 def _credentials(env: Mapping[str, str]) -> tuple[str, str]:
     """The setting that holds the token, and the Authorization header."""
-    for setting in ("AZURE_DEVOPS_EXT_PAT", "SYSTEM_ACCESSTOKEN"):
+    for setting in ADO_TOKENS:
         if not (token := env.get(setting, "").strip()):
             continue
         if not re.fullmatch(r"[!-~]+", token):

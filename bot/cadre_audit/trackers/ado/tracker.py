@@ -41,8 +41,7 @@ class AdoTracker:
     def read(self, item_id: str) -> tuple[Context, Item]:
         stored = self._project.item(item_id)
         item = self._whole(stored)
-        names = [labels.intended_name(item.title), *map(labels.name_in_mark, item.marks)]
-        context, _ = self._search([labels.MARKER], [n for n in names if n is not None], stored)
+        context, _ = self._search([labels.MARKER], item.names, stored)
         return context, item
 
     def survey(self, names: Collection[str] | None = None) -> tuple[Context, list[Item]]:

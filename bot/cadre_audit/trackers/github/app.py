@@ -17,10 +17,9 @@ from cadre_audit.trackers.github.client import FULL_PAGE, Client
 from cadre_audit.trackers.github.tracker import GitHubTracker
 from cadre_audit.trackers.protocol import Tracker
 from cadre_audit.trackers.traffic import Traffic
+from cadre_audit.variables import APP_ID, APP_KEY_FILE
 
 T = TypeVar("T")
-ID_SETTING = "CADRE_AUDIT_GITHUB_APP_ID"
-KEY_SETTING = "CADRE_AUDIT_GITHUB_APP_KEY_FILE"
 # A token lasts an hour, but keeps the permissions that it was issued with.
 _TOKEN_SECONDS = 15 * 60
 
@@ -112,19 +111,19 @@ class App:
 
 
 def _app_auth(env: Mapping[str, str]) -> Auth.AppAuth:
-    app_id, key_file = env.get(ID_SETTING, "").strip(), env.get(KEY_SETTING)
+    app_id, key_file = env.get(APP_ID, "").strip(), env.get(APP_KEY_FILE)
     if not app_id or not key_file:
-        raise ConfigError(f"A GitHub App needs both {ID_SETTING} and {KEY_SETTING}.")
+        raise ConfigError(f"A GitHub App needs both {APP_ID} and {APP_KEY_FILE}.")
     # No message repeats the setting, which may hold the key itself in place of a path.
     try:
         key = Path(key_file).read_text("ascii", "replace")
     except OSError as error:
-        raise ConfigError(f"{KEY_SETTING} names no readable file: {error.strerror}.") from None
+        raise ConfigError(f"{APP_KEY_FILE} names no readable file: {error.strerror}.") from None
     try:
         auth = Auth.AppAuth(app_id, key)
         auth.create_jwt()
     except Exception:  # three libraries are involved, each with errors of its own
-        raise ConfigError(f"{KEY_SETTING} must hold the App's private key, as PEM.") from None
+        raise ConfigError(f"{APP_KEY_FILE} must hold the App's private key, as PEM.") from None
     return auth
 
 

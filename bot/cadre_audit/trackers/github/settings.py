@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from cadre_audit import addresses
 from cadre_audit.errors import ConfigError
+from cadre_audit.variables import GITHUB_TOKENS
 
 
 def graphql_url(env: Mapping[str, str]) -> str:
@@ -19,7 +20,7 @@ def graphql_url(env: Mapping[str, str]) -> str:
 
 def token(env: Mapping[str, str]) -> str:
     host = urlsplit(addresses.github_site(env)).netloc
-    found = (env.get("GITHUB_TOKEN") or env.get("GH_TOKEN") or _gh_token(host, env)).strip()
+    found = (next(filter(None, map(env.get, GITHUB_TOKENS)), None) or _gh_token(host, env)).strip()
     if not found:
         raise ConfigError(f"No token for {host}: set GITHUB_TOKEN, or run `gh auth login`.")
     # The HTTP library's own complaint would repeat the token.

@@ -1,4 +1,4 @@
-"""One repository as a `Tracker`: the reader's three verbs, and the writes."""
+"""One repository as a `Tracker`: what the reader does, and the writes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -13,7 +13,8 @@ def admit(item: Item, write: Write, just_removed: tuple[str, ...] = ()) -> None:
 
 def _is_allowed(item: Item, write: Write, just_removed: tuple[str, ...]) -> bool:
     if isinstance(write, Relabel):
-        addable = {*labels.STATUS, labels.MARKER, *just_removed, *crossed_removal(item)}
+        crossed = crossed_removal(item)
+        addable = {*labels.STATUS, labels.MARKER, *just_removed, crossed and crossed.subject}
         marks = set(write.remove) & set(item.marks)
         others = {label.lower() for label in write.remove if label not in marks}
         leaves_a_mark = not marks or marks < set(item.marks)

@@ -1,0 +1,29 @@
+"""The fewest writes that leave an item with a given comment or labels."""
+
+from cadre_audit import labels, signature
+from cadre_audit.model import Comment, DeleteComment, EditComment, Item, PostComment, Relabel, Write
+
+
+def say(item: Item, text: str, *, anew: bool) -> list[Write]:
+    """Leaves one comment with this text. Only a new comment notifies anyone."""
+    ours = signature.our_comments(item)
+    if anew or not ours:
+        return [PostComment(text), *delete(ours)]
+    *copies, standing = ours
+    if signature.says(standing, text, item.place.tracker):
+        return delete(copies)
+    return [EditComment(standing.id, text), *delete(copies)]
+
+
+def delete(comments: list[Comment]) -> list[Write]:
+    return [DeleteComment(each.id) for each in comments]
+
+
+def relabel(
+    item: Item, status: str | None, *, add: tuple[str, ...] = (), remove: tuple[str, ...] = ()
+) -> list[Write]:
+    if status and not item.spelling(status):
+        add += (status,)
+    wrong = set(labels.STATUS) - {status}
+    remove += tuple(each for each in item.labels if each.lower() in wrong)
+    return [Relabel(add, remove)] if add or remove else []

@@ -60,6 +60,7 @@ class Database:
                 url,
                 pool_size=_CONNECTIONS,
                 max_overflow=0,
+                pool_reset_on_return=None,  # every use ends its own transaction
                 pool_timeout=_PATIENCE_SECONDS,
                 # A machine that vanished between a statement and its commit would keep its locks.
                 isolation_level="SERIALIZABLE" if self._file else "AUTOCOMMIT",

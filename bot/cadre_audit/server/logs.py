@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sys
 from collections.abc import Collection
 from datetime import UTC, datetime
 
@@ -12,14 +13,18 @@ _logger = logging.getLogger("cadre_audit")
 
 def log(event: str, level: int = logging.INFO, **fields: object) -> None:
     """A critical event is a bug, so it comes with the trace of the exception in hand."""
-    _logger.log(level, event, exc_info=level == logging.CRITICAL, extra={"fields": fields})
+    trace = sys.exc_info() if level == logging.CRITICAL else None
+    # Made here, because `Logger.log` would walk the stack for a caller that we do not print.
+    record = _logger.makeRecord(
+        _logger.name, level, "", 0, event, (), trace, extra={"fields": fields}
+    )
+    _logger.handle(record)
 
 
 def configure(secrets: Collection[str]) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines(secrets))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    _logger.setLevel(logging.INFO)
 
 
 class _JsonLines(logging.Formatter):

@@ -27,16 +27,16 @@ from cadre_audit.server.jobs import Job
 from cadre_audit.server.records import Records
 from tests import builders
 from tests.server import rig
-from tests.server.databases import Sqlite
+from tests.server.databases import POSTGRES_BIN, Cluster, Sqlite
 from tests.simulators.github import GitHubSimulator
 
 CONNECTIONS = 16
 
 
 @contextmanager
-def _serving(hub, **options):
+def _serving(hub, database=None, **options):
     with tempfile.TemporaryDirectory() as folder:
-        env = rig.environment(Sqlite(folder), hub)
+        env = rig.environment(database or Sqlite(folder), hub)
         with rig.Process("serve", env, **options) as server:
             yield server
 
@@ -148,12 +148,20 @@ def _settled_orchestrators(hub, count):
     return numbers
 
 
-def burst(deliveries=2000, items=50):
+def burst():
     """Against the same audit, run for each delivery on 16 threads."""
+    found = _burst("SQLite")
+    if POSTGRES_BIN:
+        with Cluster() as cluster:
+            found += _burst("PostgreSQL", cluster.new_database())
+    return found
+
+
+def _burst(name, database=None, deliveries=2000, items=50):
     with GitHubSimulator() as hub:
         numbers = _settled_orchestrators(hub, items) * (deliveries // items)
         requests = [_request(n) for n in numbers]
-        with _serving(hub) as server:
+        with _serving(hub, database) as server:
             server.settle()
             hub.latency = 0.1
             hub.requests.clear()
@@ -171,7 +179,9 @@ def burst(deliveries=2000, items=50):
         inline_seconds, inline_calls = time.perf_counter() - began, len(hub.requests) - calls
         if hub.writes:
             raise RuntimeError("The items were to need no write.")
-    label = f"A burst of {deliveries:,} deliveries on {items} items, beside inline audits: "
+    label = (
+        f"A burst of {deliveries:,} deliveries on {items} items on {name}, beside inline audits: "
+    )
     return [
         at_least(label + "times sooner", inline_seconds / seconds, 4),
         at_least(label + "times fewer requests", inline_calls / calls, 10),

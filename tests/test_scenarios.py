@@ -1,5 +1,7 @@
 """The audit comment and the labels, on every tracker that takes writes."""
 
+import random
+
 import pytest
 
 from cadre_audit import labels, reconcile, signature
@@ -224,10 +226,7 @@ def test_a_new_checkpoint_and_holder_cost_no_write_on_ado(on_ado):
 
 
 def test_an_oversized_report_makes_a_small_comment(team):
-    rows = [
-        row(f"🚀<b>&é|{i}".replace("|", "") * 20, by=f"user{i}" if i % 2 else "ada")
-        for i in range(300)
-    ]
+    rows = [row(f"🚀<b>&é{i}" * 20, by=f"user{i}" if i % 2 else "ada") for i in range(300)]
     n = team.orchestrator(rows=rows)
     team.apply(n)
     text = team.audit_comment(n).text
@@ -399,3 +398,28 @@ class TestReceipt:
         team.sim.on_request = agent
         team.apply(n)
         assert "An indefinite grant" in team.audit_comment(n).text
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_whatever_people_do_one_run_settles_it(team, seed):
+    chance = random.Random(seed)
+    n = team.orchestrator()
+    pool = [row("merge"), row("deploy & ship"), row("tag 🚀", when="soon"), *BAD]
+    acts = [
+        lambda by: team.write(n, by=by, rows=chance.sample(pool, chance.randrange(4))),
+        lambda by: team.write(n, by=by, rows=pool[:2], holder=held(since=team.now())),
+        lambda by: team.write(n, by=by, rows=pool[1:2], holder="host: none"),
+        lambda by: team.edit(n, by=by, body="gone"),
+        lambda by: team.checkpoint(n, by=by),
+        lambda by: team.label(n, chance.choice(labels.STATUS), by=by),
+        lambda by: team.unlabel(n, labels.MARKER, by="eve"),
+        lambda by: [
+            team.edit_comment(n, c.id, c.text + " x", by=by) for c in team.audit_comments(n)
+        ],
+        lambda by: [team.delete_comment(n, c.id, by=by) for c in team.audit_comments(n)],
+    ]
+    for _ in range(20):
+        for act in chance.choices(acts, k=chance.randint(1, 3)):
+            act(chance.choice(["ada", "eve"]))
+        team.apply(n)
+        assert (team.status(n), len(team.audit_comments(n))) == ({team.check(n).status}, 1)

@@ -5,14 +5,13 @@ from itertools import islice
 from msgspec.structs import replace
 
 from cadre_audit.excerpts import excerpt
-from cadre_audit.model import Finding, Grant, Kind, Level, Progress, Report
+from cadre_audit.model import LEVELS, Finding, Grant, Kind, Level, Progress, Report
 from cadre_audit.questions import open_questions
 from cadre_audit.quoting import command, utc, who
 from cadre_audit.rules import RULES, blame
 from cadre_audit.rules.case import Case
 from cadre_audit.rules.catalogue import REFUSES, Hit, Rule
 
-LEVELS: tuple[Level, ...] = ("error", "warning", "note")
 # A body with more faults of one kind than this is broken wholesale, and listing them helps nobody.
 MOST_FINDINGS_PER_RULE = 200
 

@@ -9,10 +9,10 @@ from cadre_audit.errors import ConfigError
 CHARTER = "docs/agents/cadre-charter.md"
 
 
-def root_of(start: Path) -> Path | None:
-    """The top of the clone or worktree that holds this folder."""
-    start = start.resolve()
-    return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)
+def root() -> Path:
+    """The top of the clone or worktree that we run in; outside any, the current folder."""
+    here = Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), Path())
 
 
 def cadre_folder(start: Path) -> Path | None:
@@ -28,9 +28,9 @@ def cadre_folder(start: Path) -> Path | None:
     return None
 
 
-def charter(root: Path) -> dict[str, str] | None:
+def charter(clone: Path) -> dict[str, str] | None:
     """The top-level fields of its front matter."""
-    path = root / CHARTER
+    path = clone / CHARTER
     if not path.is_file():
         return None
     text = path.read_text("utf-8-sig", "replace")
@@ -40,22 +40,22 @@ def charter(root: Path) -> dict[str, str] | None:
     return {key: re.split(r"\s#", value)[0].strip().strip("\"'") for key, value in fields}
 
 
-def git(root: Path, *arguments: str) -> str:
+def git(clone: Path, *arguments: str) -> str:
     """What git prints, or nothing when it fails."""
     import subprocess
 
     try:
-        done = subprocess.run(["git", "-C", root, *arguments], capture_output=True, check=False)
+        done = subprocess.run(["git", "-C", clone, *arguments], capture_output=True, check=False)
     except OSError:
         return ""
     return "" if done.returncode else done.stdout.decode(errors="replace").strip()
 
 
-def remote(root: Path) -> tuple[str, str] | None:
+def remote(clone: Path) -> tuple[str, str] | None:
     """The host and OWNER/REPO of `origin`, or of the only remote."""
-    names = git(root, "remote").split()
+    names = git(clone, "remote").split()
     name = names[0] if len(names) == 1 else "origin"
-    return split_remote(git(root, "config", "--get", f"remote.{name}.url"))
+    return split_remote(git(clone, "config", "--get", f"remote.{name}.url"))
 
 
 def split_remote(url: str) -> tuple[str, str] | None:

@@ -9,9 +9,11 @@ from cadre_audit.rules.case import Case
 
 def excerpt(case: Case, number: int) -> str | None:
     """A Holder's value may be a device name, so it is masked wherever the line stands."""
-    lines = case.derived(_lines)
     # An ADO description is often a single line of HTML.
-    if case.tracker == "ado" or case.item.unreadable or number > len(lines):
+    if case.tracker == "ado" or case.item.unreadable:
+        return None
+    lines = case.derived(_lines)
+    if number > len(lines):
         return None
     line = lines[number - 1][:400]
     holder = case.reading.body.sections.get("holder")

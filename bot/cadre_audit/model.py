@@ -4,8 +4,10 @@ People are logins (on ADO, unique names). A GitHub bot's login ends in `[bot]`, 
 account is None. Times are aware. Lists run from oldest to newest.
 """
 
+from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
@@ -15,6 +17,7 @@ TrackerKind = Literal["github", "ado", "local"]
 # "resolved" is ADO's: still open for an orchestrator, no longer live for a ticket.
 State = Literal["open", "resolved", "closed"]
 Level = Literal["error", "warning", "note"]
+LEVELS: tuple[Level, ...] = get_args(Level)  # the gravest first
 Kind = Literal["orchestrator", "ticket"]
 EventKind = Literal[
     "labeled",
@@ -227,6 +230,10 @@ class Report(Struct, frozen=True, kw_only=True):
     @property
     def status(self) -> Literal["pass", "fail"]:
         return "fail" if self.failed_rules else "pass"
+
+
+def count_levels(reports: Iterable[Report]) -> Counter[Level]:
+    return Counter(finding.level for report in reports for finding in report.findings)
 
 
 class Failure(Struct, frozen=True):

@@ -91,8 +91,10 @@ class Auditor:
             wanted = {labels.loose(name) for name in names}
             outlines = [each for each in outlines if wanted & {*map(labels.loose, each.names)}]
         on_survey(len(outlines))
-        plain = [each for each in outlines if _outline_is_enough(each)]
-        rest = [each for each in outlines if not _outline_is_enough(each)]
+        plain: list[Item] = []
+        rest: list[Item] = []
+        for outline in outlines:
+            (plain if _outline_is_enough(outline) else rest).append(outline)
         # Orchestrators first: a marker that we put back changes its tickets' verdicts.
         rest.sort(key=lambda each: not labels.intended_name(each.title))
         for item in chain(self.tracker.fill(rest), plain):

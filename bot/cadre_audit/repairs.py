@@ -35,7 +35,7 @@ def repair(case: Case) -> Repair | None:
         return None
     if body.readable:
         unsound = _unsound_rows(case, body.holder)
-        return Repair(case.reading.body.without(unsound), _dropping(unsound)) if unsound else None
+        return Repair(body.without(unsound), _dropping(unsound)) if unsound else None
     # A mistyped heading is no erasure: restoring would throw the rest of that edit away.
     fixable = {finding.rule for finding in audit(case, "orchestrator").findings if finding.fixable}
     if "ado-markup" in fixable:
@@ -58,7 +58,7 @@ def _unsound_rows(case: Case, holder: Holder | None) -> dict[Row, str]:
     origins, unsound = blame.history(case).origins, {}
     for row in case.reading.body.rows:
         origin = origins.get(row.number)
-        if not (row.is_whole and case.is_owner(row.cells[0])):
+        if not case.is_owners(row):
             unsound[row] = "bad"
         elif origin and (origin.forged or origin.revived):
             unsound[row] = "forged" if origin.forged else "revived by a stale write"
@@ -66,9 +66,7 @@ def _unsound_rows(case: Case, holder: Holder | None) -> dict[Row, str]:
             unsound[row] = "ended"
     # One of those may be what hides a sound row, so look at the body without them.
     rest = [row for row in case.reading.body.rows if row not in unsound]
-    trimmed = case.with_item(
-        body=case.reading.body.without(unsound), revisions=(), markdown_field=False
-    )
+    trimmed = case.with_item(body=case.reading.body.without(unsound), revisions=())
     for finding in audit(trimmed, "orchestrator").findings:
         if finding.rule == "ledger-hidden" and finding.fixable:
             unsound |= {rest[number - 1]: "hidden" for number in finding.rows}

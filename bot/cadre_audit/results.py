@@ -1,11 +1,10 @@
 """What one run of the CLI or the Action came to."""
 
-from collections import Counter
 from collections.abc import Collection
 
 from msgspec import Struct
 
-from cadre_audit.model import Failure, Level, Report
+from cadre_audit.model import Failure, Report, count_levels
 
 
 class Results(Struct):
@@ -28,12 +27,9 @@ class Results(Struct):
             key=lambda r: (r.place.name, r.kind, r.id.zfill(12) if r.id.isdigit() else r.id),
         )
 
-    def levels(self) -> Counter[Level]:
-        return Counter(finding.level for report in self.reports for finding in report.findings)
-
     def exit_code(self, fail_on: str) -> int:
         if self.failures:
             return 2
-        levels = self.levels()
+        levels = count_levels(self.reports)
         failing = {"error": levels["error"], "warning": levels["error"] + levels["warning"]}
         return 1 if failing.get(fail_on) else 0

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from cadre_audit.errors import AuditError
-from cadre_audit.model import Level
+from cadre_audit.model import Level, count_levels
 from cadre_audit.quoting import printable
 from cadre_audit.reports import json, overview, terminal, wording
 from cadre_audit.results import Results
@@ -33,7 +33,7 @@ def publish(results: Results, env: Mapping[str, str]) -> None:
             message = f"{finding.message} Fix: {finding.fix} {finding.url or report.url}"
             _annotate(kind, f"#{report.id} {finding.rule}", message)
 
-    levels = results.levels()
+    levels = count_levels(results.reports)
     verdict = "fail" if levels["error"] else "pass" if results.reports else "skipped"
     try:
         report_path = Path(env.get("GITHUB_WORKSPACE", ""), REPORT_FILE)

@@ -91,7 +91,7 @@ def _local(path: Path, env: Mapping[str, str]) -> Target:
 
 
 def _from_charter(env: Mapping[str, str]) -> Target:
-    root = clones.root_of(Path()) or Path()
+    root = clones.root()
     charter = clones.charter(root)
     if charter is None and not clones.cadre_folder(Path()):
         raise ConfigError(
@@ -123,7 +123,7 @@ def _with_charters_organisation(text: str, env: Mapping[str, str]) -> Mapping[st
     """A file in a clone may pick the organisation, but never the host that gets the token."""
     if not text.startswith("ado:") or addresses.ado(env):
         return env
-    organisation = (clones.charter(clones.root_of(Path()) or Path()) or {}).get("ado_org", "")
+    organisation = (clones.charter(clones.root()) or {}).get("ado_org", "")
     name = r"([A-Za-z0-9][A-Za-z0-9-]*)"
     forms = rf"(?:https://dev\.azure\.com/)?{name}/?|https://{name}\.visualstudio\.com/?"
     match = re.fullmatch(forms, organisation)

@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -73,7 +72,7 @@ def _of_target(name: str | None) -> Iterator["Check"]:
         return
     yield from diagnosis.of_token(target.place, target.env, Traffic(target.env, patience=0))
     if not name:
-        root = clones.root_of(Path()) or Path()
+        root = clones.root()
         yield diagnosis.of_scheduler(target.place, root)
         if target.place.tracker == "ado" and (pipelines := root / "cadre-audit.yml").exists():
             yield from _of_config(str(pipelines))

@@ -45,7 +45,7 @@ def init(name: str | None, receiver: str | None, source: str | None, dry_run: bo
 
 def _steps(target: targets.Target, receiver: str | None, source: str | None) -> list[steps.Step]:
     receiver = receiver and re.sub(r"/hooks/\w+$", "", receiver)
-    root = Path(os.path.relpath(clones.root_of(Path()) or Path()))
+    root = Path(os.path.relpath(clones.root()))
     if not receiver:
         return steps.for_scheduler(target.place, root, source)
     secrets = root / "cadre-audit-secrets"

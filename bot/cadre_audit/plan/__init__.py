@@ -34,6 +34,7 @@ def plan(case: Case, *, just_removed: tuple[str, ...] = (), yield_to_bots: bool 
     if yield_to_bots and _has_a_bots_audit(item):
         # A mark never goes without the comment that tells its owner.
         writes = [write for write in writes if isinstance(write, Relabel) and not is_ticket]
+    # Before `next_change` is read, so that `look_again` covers the end of the wait.
     not_before = tickets.end_of_handover(case, report) if is_ticket else None
     return Plan(
         replace(report, writes=tuple(writes), look_again=case.next_change),

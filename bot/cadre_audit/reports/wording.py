@@ -5,7 +5,17 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from cadre_audit import labels
-from cadre_audit.model import DeleteComment, EditComment, Failure, Grant, PostComment, Report, Write
+from cadre_audit.model import (
+    LEVELS,
+    DeleteComment,
+    EditComment,
+    Failure,
+    Grant,
+    PostComment,
+    Report,
+    Write,
+    count_levels,
+)
 from cadre_audit.quoting import counted, listing, printable, quote
 from cadre_audit.results import Results
 
@@ -22,8 +32,8 @@ def address(report: Report) -> str:
 
 
 def tally(reports: Iterable[Report]) -> str:
-    levels = Counter(finding.level for report in reports for finding in report.findings)
-    counts = (counted(levels[each], each) for each in ("error", "warning", "note") if levels[each])
+    levels = count_levels(reports)
+    counts = (counted(levels[each], each) for each in LEVELS if levels[each])
     return listing(counts) or "no findings"
 
 

@@ -39,6 +39,19 @@ class Interval(Struct):
         return [revision for revision in self.revisions if revision.text is None]
 
 
+class _Edit(Struct, frozen=True):
+    """From one readable revision to the next."""
+
+    revision: Revision
+    body: Body
+    before: Counter[RowKey]
+    after: Counter[RowKey]
+    added: Counter[RowKey]
+    removed: Counter[RowKey]
+    elsewhere: bool  # something other than the Ledger's rows changed
+    doubtful: bool  # an erased revision in between may have revoked a row
+
+
 class History:
     def __init__(self, case: Case) -> None:
         self.last_readable: Revision | None = None
@@ -82,40 +95,56 @@ class History:
 
     def _advance(self, revision: Revision, body: Body) -> bool:
         """Moves to a readable revision. True when it did more than write rows for the owner."""
-        interval, trusted = self.since_readable, self._case.trusts(revision.editor)
         before = Counter({key: len(origins) for key, origins in self._copies.items()})
         after = salvage.keys_of(body.rows)
-        added, removed = after - before, before - after
         prose = _prose(body)
-        elsewhere = prose != self._prose
-        revives = False
-        if self.last_readable and (added or removed):
-            is_comparable = elsewhere and not (interval.erased or interval.after_gap)
-            stale = self._all_rows.change(before, after, revision.at, trusted=trusted)
-            # A resume also drops ended rows, so the indefinite ones are compared by themselves.
-            lasting = salvage.lasting(before), salvage.lasting(after)
-            stale_lasting = self._lasting_rows.change(*lasting, revision.at, trusted=trusted)
-            revives = is_comparable and (stale or stale_lasting)
-            loses = is_comparable and stale and (added or self._drops_a_grant(removed, body))
-            self.stale_write = revision if loses else None
+        edit = _Edit(
+            revision,
+            body,
+            before,
+            after,
+            added=after - before,
+            removed=before - after,
+            elsewhere=prose != self._prose,
+            doubtful=self._could_hide_a_revocation(revision),
+        )
+        self._copies = self._next_copies(edit, revives=self._note_stale_write(edit))
+        seen, strays = self.since_readable.unread, salvage.unread_keys(body, self._case.tracker)
+        self.since_readable = Interval(unread={key: seen.get(key, revision) for key in strays})
+        self.last_readable, self._body, self._prose = revision, body, prose
+        forgeries = sum(count for key, count in edit.added.items() if self._case.is_owner(key[0]))
+        rows_changed = max(edit.added.total(), edit.removed.total())
+        return edit.elsewhere or edit.doubtful or forgeries < rows_changed
 
-        doubtful = self._could_hide_a_revocation(revision)
-        copies = {key: self._copies.get(key, [])[:count] for key, count in after.items()}
-        for key, kept in copies.items() if interval.revisions else ():
-            kept[:] = (self._carried(key, each, revision, elsewhere, doubtful) for each in kept)
-        for key, count in added.items():
+    def _note_stale_write(self, edit: _Edit) -> bool:
+        """Sets `stale_write`. True when the rows that the edit adds come from a stale copy."""
+        if not (self.last_readable and (edit.added or edit.removed)):
+            return False
+        interval, at = self.since_readable, edit.revision.at
+        trusted = self._case.trusts(edit.revision.editor)
+        is_comparable = edit.elsewhere and not (interval.erased or interval.after_gap)
+        stale = self._all_rows.change(edit.before, edit.after, at, trusted=trusted)
+        # A resume also drops ended rows, so the indefinite ones are compared by themselves.
+        lasting = salvage.lasting(edit.before), salvage.lasting(edit.after)
+        stale_lasting = self._lasting_rows.change(*lasting, at, trusted=trusted)
+        loses = is_comparable and stale and (edit.added or self._drops_a_grant(edit))
+        self.stale_write = edit.revision if loses else None
+        return is_comparable and (stale or stale_lasting)
+
+    def _next_copies(self, edit: _Edit, *, revives: bool) -> dict[RowKey, list[Origin]]:
+        copies = {key: self._copies.get(key, [])[:count] for key, count in edit.after.items()}
+        if self.since_readable.revisions:
+            for key, kept in copies.items():
+                kept[:] = (self._carried(key, each, edit) for each in kept)
+        for key, count in edit.added.items():
             retracted = self._retracted.pop(key, None)
-            origin = (elsewhere and retracted) or self._introduced(key, revision, revives)
+            origin = (edit.elsewhere and retracted) or self._introduced(key, edit.revision, revives)
             copies[key] += [origin] * count
-        for key in () if trusted else removed:
-            if (last := self._copies[key][-1]).forged:
-                self._retracted[key] = last
-
-        strays = salvage.unread_keys(body, self._case.tracker)
-        self.since_readable = Interval(unread={k: interval.unread.get(k, revision) for k in strays})
-        self.last_readable, self._body, self._prose, self._copies = revision, body, prose, copies
-        forgeries = sum(count for key, count in added.items() if self._case.is_owner(key[0]))
-        return elsewhere or doubtful or forgeries < max(added.total(), removed.total())
+        if not self._case.trusts(edit.revision.editor):
+            for key in edit.removed:
+                if (last := self._copies[key][-1]).forged:
+                    self._retracted[key] = last
+        return copies
 
     def _introduced(self, key: RowKey, revision: Revision, revives: bool) -> Origin:
         interval = self.since_readable
@@ -130,19 +159,16 @@ class History:
                 return Origin(candidate, effective, forged=True, across_erased=bool(erased))
         return Origin(first_seen, effective, revived=revives)
 
-    def _carried(
-        self, key: RowKey, origin: Origin, revision: Revision, elsewhere: bool, doubtful: bool
-    ) -> Origin:
+    def _carried(self, key: RowKey, origin: Origin, edit: _Edit) -> Origin:
         """A row keeps its origin, unless it may have been revoked while we could not see."""
         if origin.forged or origin.revived:
             return origin
         revocation = self.since_readable.dropped.get(key)
         if revocation and self._case.trusts(revocation.editor):
-            again = self._introduced(
-                key, revision, elsewhere and revision.at - revocation.at <= WINDOW
-            )
+            is_stale = edit.elsewhere and edit.revision.at - revocation.at <= WINDOW
+            again = self._introduced(key, edit.revision, is_stale)
             return again if again.forged or again.revived else origin
-        return replace(origin, unknown=True) if doubtful else origin
+        return replace(origin, unknown=True) if edit.doubtful else origin
 
     def _could_hide_a_revocation(self, revision: Revision) -> bool:
         """A trusted edit that was erased may have removed a row that an untrusted one put back."""
@@ -154,13 +180,13 @@ class History:
                 return True
         return False
 
-    def _drops_a_grant(self, removed: Counter[RowKey], body: Body) -> bool:
+    def _drops_a_grant(self, edit: _Edit) -> bool:
         """An agent that lets go of the item drops its session's rows in the same write."""
-        former, holder = (each.holder and each.holder.held_by for each in (self._body, body))
+        former, holder = (each.holder and each.holder.held_by for each in (self._body, edit.body))
         return any(
             row.grants(self._case.owner or "") and not (former and row.session == former != holder)
             for row in self._body.rows
-            if key_of(row) in removed
+            if key_of(row) in edit.removed
         )
 
 

@@ -63,6 +63,9 @@ class Case:
     def is_owner(self, login: str | None) -> bool:
         return bool(login and self.owner and login.lower() == self.owner.lower())
 
+    def is_owners(self, row: Row) -> bool:
+        return row.is_whole and self.is_owner(row.cells[0])
+
     def trusts(self, login: str | None) -> bool:
         listed = (trusted.lower() for trusted in self.config.trusted)
         return self.is_owner(login) or (login is not None and login.lower() in listed)

@@ -44,9 +44,7 @@ def _edit(revision: Revision) -> str:
     trackers=REMOTE,
 )
 def ledger_forged(case: Case) -> Iterator[Hit]:
-    owners_rows = [
-        row for row in case.reading.body.rows if row.is_whole and case.is_owner(row.cells[0])
-    ]
+    owners_rows = list(filter(case.is_owners, case.reading.body.rows))
     for origin, rows in _blamed(case, owners_rows, lambda origin: origin.forged).items():
         editor, edit = who(origin.revision.editor), _edit(origin.revision)
         deed = (

@@ -62,8 +62,8 @@ def ledger_owner(case: Case) -> Iterator[Hit]:
 
 def _sound_rows(case: Case) -> list[Row]:
     """A row that is already bad gets no second finding."""
-    whole = (row for row in case.reading.body.rows if row.is_whole)
-    return [row for row in whole if not case.owner or case.is_owner(row.cells[0])]
+    rows = case.reading.body.rows
+    return [row for row in rows if (case.is_owners(row) if case.owner else row.is_whole)]
 
 
 def _date(row: Row) -> datetime | None:

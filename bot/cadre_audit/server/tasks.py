@@ -70,8 +70,7 @@ class Tasks:
             return Outcome()
         related = (Job("item", job.account, job.place, other) for other in plan.related)
         self._store.request(related, lease.claim.delivery)
-        again = min(filter(None, (plan.not_before, plan.report.look_again)), default=None)
-        return Outcome(plan.report if plan.concerns_us else None, again)
+        return Outcome(plan.report if plan.concerns_us else None, plan.report.look_again)
 
     def _sweep(self, lease: Lease) -> Outcome:
         """It only reads. An item is written to under that item's own lease."""

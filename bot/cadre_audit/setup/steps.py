@@ -88,7 +88,9 @@ def for_ado_receiver(
     subscriptions = Subscriptions(client, place.name)
     existing = subscriptions.existing()
     present = {each.event_type for each in existing if each.url == url}
-    moved = " Delete the subscriptions to another receiver, under Service hooks."
+    moved = ""
+    if any(each.url != url for each in existing):
+        moved = " Delete the subscriptions to another receiver, under Service hooks."
     if present == set(EVENT_TYPES):
         return []
     steps = []
@@ -110,9 +112,7 @@ def for_ado_receiver(
 
     def subscribe(event: str) -> str:
         subscriptions.create(event, url, secret)
-        return f"The receiver's {TARGETS} must list {place.target()}." + moved * any(
-            each.url != url for each in existing
-        )
+        return f"The receiver's {TARGETS} must list {place.target()}.{moved}"
 
     return steps + [
         Step(f"Subscribe {url} to {event}", partial(subscribe, event))

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from cadre_audit.config import REPOSITORY_PATH
 from cadre_audit.errors import ConfigError
 from cadre_audit.model import Comment, Event, EventKind, Item, Peer, Place, Revision
+from cadre_audit.reading.text import with_lf
 from cadre_audit.trackers.github import nodes
 
 _INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
@@ -126,4 +127,4 @@ def revisions(issue: nodes.Issue, edits: Sequence[nodes.Edit]) -> tuple[Revision
 
 
 def same_text(one: str, other: str) -> bool:
-    return one.replace("\r\n", "\n").rstrip() == other.replace("\r\n", "\n").rstrip()
+    return with_lf(one).rstrip() == with_lf(other).rstrip()

@@ -6,8 +6,6 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
-from pathlib import Path
-from types import SimpleNamespace
 from uuid import uuid4
 
 import click
@@ -15,6 +13,7 @@ import click
 from cadre_audit import signature
 from tests.builders import held, row
 from tests.server import rig
+from tests.server.databases import Sqlite
 from tests.simulators.ado import AdoSimulator
 from tests.simulators.github import GitHubSimulator
 from tests.team import Team
@@ -54,7 +53,7 @@ def play(github, receiver, python):
     step("eve adds a grant in ada's name. cadre would honour it.", 1)
     assert github.status(1) == {"fail"}
 
-    as_ada = github.env() | {"GITHUB_TOKEN": github.token_of("ada")}
+    as_ada = github.env_with(github.token_of("ada"))
     click.secho(f"\n$ cadre-audit fix {github.target(1)} --write", bold=True)
     subprocess.run(
         [python, "-m", "cadre_audit", "fix", github.target(1), "--write"], env=as_ada, check=True
@@ -81,7 +80,7 @@ def main(port, then_exit, python):
     ):
         github, ado = Team(hub, days_ago=0.1), Team(devops, days_ago=0.9)
         set_the_scene(github, ado)
-        database = SimpleNamespace(url=f"sqlite:///{Path(folder, 'demo.db')}")
+        database = Sqlite(folder)
         env = rig.environment(database, hub, devops, CADRE_AUDIT_PAGE_PASSWORD=password)
         with rig.Process("serve", env, port=port, python=python) as receiver:
             receiver.listen_to(hub, devops)

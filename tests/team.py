@@ -56,6 +56,11 @@ class Team:
     def checkpoint(self, n, *, by="ada", **parts):
         return self.comment(n, builders.checkpoint(self.kind, self.now(), **parts), by=by)
 
+    def env_with(self, token):
+        return self.env() | {
+            "GITHUB_TOKEN" if self.kind == "github" else "AZURE_DEVOPS_EXT_PAT": token
+        }
+
     def auditor(self, **settings):
         self.sim.advance(seconds=2)
         env = {**self.env(), "CADRE_AUDIT_WRITES_PER_MINUTE": "100000"}

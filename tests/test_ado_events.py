@@ -135,7 +135,7 @@ def test_no_value_in_any_place_raises_anything_else(ado):
     scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text()
     junk = scalars | st.lists(scalars) | st.dictionaries(st.text(), scalars)
 
-    @settings(derandomize=True, max_examples=300, deadline=None, database=None)
+    @settings(max_examples=300)
     @given(st.integers(0, len(list(slots(original))) - 1), junk)
     def check(index, value):
         payload = copy.deepcopy(original)

@@ -87,8 +87,7 @@ class TestRemote:
         n = team.orchestrator()
         team.apply(n)
         team.write(n, rows=[row(by="bob")])
-        tokens = dict.fromkeys(("GITHUB_TOKEN", "AZURE_DEVOPS_EXT_PAT"), team.token_of("ada"))
-        cli("check", team.target(n), "--apply", env=team.env() | tokens)
+        cli("check", team.target(n), "--apply", env=team.env_with(team.token_of("ada")))
         assert ([c.author for c in team.comments(n)], team.status(n)) == ([team.bot], {"fail"})
 
     def test_the_repositorys_config_beats_the_fallback(self, on_github, cli, tmp_path):

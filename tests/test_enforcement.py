@@ -44,13 +44,7 @@ def test_a_handover_in_time_is_left_alone(rivals):
 
 def test_a_handover_that_crosses_our_removal_keeps_its_mark(rivals):
     n = rivals.ticket("Acme", "Beta")
-
-    def person(request):
-        if request.method in ("DELETE", "PATCH"):
-            rivals.sim.on_request = lambda request: None
-            rivals.unlabel(n, ACME)
-
-    rivals.sim.on_request = person
+    rivals.before(lambda r: r.method in ("DELETE", "PATCH"), lambda: rivals.unlabel(n, ACME))
     rivals.apply(n)
     assert rivals.labels(n) == {BETA}
 

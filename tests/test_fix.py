@@ -13,14 +13,8 @@ MERGE, DEPLOY = row("merge"), row("deploy")
 @pytest.fixture
 def fix(cli):
     return lambda team, n, *options: cli(
-        "fix", team.target(n), *options, env=team.sim.env() | as_owner(team)
+        "fix", team.target(n), *options, env=team.env_with(team.token_of("ada"))
     )
-
-
-def as_owner(team):
-    return {
-        "GITHUB_TOKEN" if team.kind == "github" else "AZURE_DEVOPS_EXT_PAT": team.token_of("ada")
-    }
 
 
 def actions(team, n):
@@ -112,13 +106,11 @@ def test_refuses_when_the_item_changed_meanwhile(team, fix):
     n = team.orchestrator(rows=[row(by="bob")])
     seen = []
 
-    def agent(request):
+    def is_after_our_read(request):
         seen.append(request)
-        if request.is_write or (team.kind == "github" and len(seen) == 2):
-            team.sim.on_request = lambda request: None
-            team.write(n, purpose="Newer.")
+        return request.is_write or (team.kind == "github" and len(seen) == 2)
 
-    team.sim.on_request = agent
+    team.before(is_after_our_read, lambda: team.write(n, purpose="Newer."))
     assert fix(team, n, "--write").exit_code == 2
     assert "Newer." in team.body(n)
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from types import SimpleNamespace
 
 import pytest
 import requests
@@ -11,6 +10,7 @@ from selenium import webdriver
 from cadre_audit import labels
 from tests.builders import row
 from tests.server import rig
+from tests.server.databases import Sqlite
 from tests.simulators.ado import AdoSimulator
 from tests.simulators.github import GitHubSimulator
 from tests.team import Team
@@ -29,7 +29,7 @@ def receiver(tmp_path_factory):
         github.close(closed)
         hub.broken.add(github.create("Orchestrator: Broken", labels=[labels.MARKER]))
         ado.checkpoint(ado.orchestrator("Mobile", owner="bob"), by="bob", question="Ship it?")
-        database = SimpleNamespace(url=f"sqlite:///{tmp_path_factory.mktemp('page')}/audit.db")
+        database = Sqlite(tmp_path_factory.mktemp("page"))
         env = rig.environment(database, hub, devops, CADRE_AUDIT_PAGE_PASSWORD=PASSWORD)
         with rig.Process("serve", env) as process:
             wanted = ("Mobile", "Retired", "onerror", "Could not be audited")
@@ -68,7 +68,7 @@ def test_needs_its_password_and_allows_nothing_from_outside(receiver):
 
 
 def test_is_off_without_a_password(on_github, tmp_path):
-    env = rig.environment(SimpleNamespace(url=f"sqlite:///{tmp_path}/audit.db"), on_github)
+    env = rig.environment(Sqlite(tmp_path), on_github)
     with rig.Process("serve", env) as process:
         assert process.send("/", None, rig.basic(""))[0] == 404
         # No ADO target is listed for the ADO secret: logged, and no reason to stop.

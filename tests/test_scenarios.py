@@ -133,13 +133,7 @@ def test_our_comment_is_found_past_the_first_page(team):
 
 def test_two_runs_that_both_post_leave_one_comment(team):
     n = team.orchestrator()
-
-    def other_run(request):
-        if is_post(request):
-            team.sim.on_request = lambda request: None
-            team.auditor().reconcile(str(n))
-
-    team.sim.on_request = other_run
+    team.before(is_post, lambda: team.auditor().reconcile(str(n)))
     team.apply(n)
     assert len([write for write in team.writes if is_post(write)]) == 2
     assert len(team.audit_comments(n)) == 1
@@ -180,13 +174,7 @@ def test_a_status_label_set_by_hand_is_corrected(team):
 def test_other_labels_survive(team):
     n = team.orchestrator()
     team.label(n, labels.FAIL)
-
-    def colleague(request):
-        if request.is_write:
-            team.sim.on_request = lambda request: None
-            team.label(n, "urgent", by="bob")
-
-    team.sim.on_request = colleague
+    team.before(lambda request: request.is_write, lambda: team.label(n, "urgent", by="bob"))
     team.apply(n)
     assert team.labels(n) == {labels.MARKER, labels.PASS, "urgent"}
 
@@ -389,13 +377,11 @@ class TestReceipt:
     def test_a_grant_that_lands_during_our_run_is_not_missed(self, team):
         n = team.orchestrator()
 
-        def agent(request):
-            if is_post(request):
-                team.sim.on_request = lambda request: None
-                team.write(n, rows=[row("deploy")])
-                team.advance(seconds=2)
+        def agent():
+            team.write(n, rows=[row("deploy")])
+            team.advance(seconds=2)
 
-        team.sim.on_request = agent
+        team.before(is_post, agent)
         team.apply(n)
         assert "An indefinite grant" in team.audit_comment(n).text
 

@@ -109,8 +109,7 @@ def test_a_receiver_address_must_be_https(cli):
 
 
 def test_doctor_names_a_bad_token_and_repeats_none(team, cli):
-    tokens = dict.fromkeys(("GITHUB_TOKEN", "AZURE_DEVOPS_EXT_PAT"), "expired-token")
-    result = cli("doctor", team.target(), env=team.env() | tokens)
+    result = cli("doctor", team.target(), env=team.env_with("expired-token"))
     assert (result.exit_code, result.output.count("fix:")) == (1, 1)
     assert "expired-token" not in result.output
 

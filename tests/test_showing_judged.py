@@ -160,20 +160,13 @@ def judge(text, tracker="github"):
     return True
 
 
-def seeded(examples):
-    return settings(
-        max_examples=examples,
-        derandomize=True,
-        database=None,
-        deadline=None,
-        suppress_health_check=list(HealthCheck),
-    )
+THOROUGH = settings(max_examples=2000, suppress_health_check=list(HealthCheck))
 
 
 def test_no_body_passes_while_a_grant_does_not_show():
     judged = []
 
-    @seeded(2000)
+    @THOROUGH
     @given(st.randoms(use_true_random=True).map(hostile_body), st.sampled_from(["github", "local"]))
     def check(text, tracker):
         judged.append(judge(text, tracker))
@@ -191,7 +184,7 @@ def test_the_judge_can_tell_a_hidden_row():
 def test_a_body_that_skips_the_parser_has_nothing_for_it_to_find():
     skipped = []
 
-    @seeded(2000)
+    @THOROUGH
     @given(st.randoms(use_true_random=True).map(hostile_body))
     def check(text):
         read = parse_body(text, "github")

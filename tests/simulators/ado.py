@@ -1,8 +1,6 @@
 """An Azure DevOps organisation with one project, and what people do in it."""
 
-import threading
 import uuid
-from contextlib import contextmanager
 from itertools import count
 
 from cadre_audit.model import Place
@@ -48,7 +46,6 @@ class AdoSimulator(Simulator):
         self.query_limit = 20_000
         self._api = Api(self)
         self._comment_ids = count(4_680_001)
-        self._thread = threading.local()
 
     def env(self):
         return {
@@ -173,13 +170,7 @@ class AdoSimulator(Simulator):
         return request.method != "GET" and not is_query
 
     def handle(self, request):
-        with self._acting(deliver=False):
-            return self._api.handle(request)
-
-    def answer(self, request):
-        response = super().answer(request)
-        self._deliver()
-        return response
+        return self._api.handle(request)
 
     def _enter(self, n, category, by):
         states = self.states[self.items[n].fields["System.WorkItemType"]]
@@ -223,24 +214,7 @@ class AdoSimulator(Simulator):
             "resourceContainers": containers,
             "createdDate": stamp(self.now()),
         }
-        vars(self._thread).setdefault("outbox", []).append(payload)
-
-    @contextmanager
-    def _acting(self, deliver=True):
-        """Holds events back until the lock is free, so that a listener may call the API."""
-        nested = getattr(self._thread, "acting", False)
-        self._thread.acting = True
-        try:
-            with self.lock:
-                yield
-        finally:
-            self._thread.acting = nested
-        if deliver and not nested:
-            self._deliver()
-
-    def _deliver(self):
-        for payload in vars(self._thread).pop("outbox", []):
-            self.on_event(payload["eventType"], payload)
+        self._outbox.events.append((payload["eventType"], payload))
 
 
 def _assignee(logins):

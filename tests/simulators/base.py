@@ -24,6 +24,7 @@ import random
 import sys
 import threading
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -56,6 +57,7 @@ class Simulator:
         self.on_request = lambda request: None  # lets a test act between two of our calls
         self.on_event = lambda name, payload: None
         self._faults = []
+        self._outbox = threading.local()
         self._random = random.Random(0)
         self._skew = timedelta()
         self._server = _Server(("127.0.0.1", 0), _Handler)
@@ -88,6 +90,16 @@ class Simulator:
         """Answers the next requests that `when` picks with `response`, after acting if `stored`."""
         self._faults += [(when, response or _outage(), stored)] * times
 
+    def before(self, when, act):
+        """Acts once, just before the first request that `when` picks."""
+
+        def on_request(request):
+            if when(request):
+                self.on_request = lambda request: None
+                act()
+
+        self.on_request = on_request
+
     def is_write(self, request):
         raise NotImplementedError
 
@@ -99,7 +111,7 @@ class Simulator:
         request.is_write = self.is_write(request)
         self.on_request(request)
         time.sleep(self.latency)
-        with self.lock:
+        with self._acting():
             self.requests.append(request)
             fault = next((fault for fault in self._faults if fault[0](request)), None)
             if fault:
@@ -112,6 +124,21 @@ class Simulator:
             if stored:
                 self.handle(request)
             return response
+
+    @contextmanager
+    def _acting(self):
+        """Locks, and holds events until the outermost change has let go: a listener may call."""
+        with self.lock:
+            if hasattr(self._outbox, "events"):
+                yield
+                return
+            events = self._outbox.events = []
+            try:
+                yield
+            finally:
+                del self._outbox.events
+        for event in events:
+            self.on_event(*event)
 
 
 def _outage():

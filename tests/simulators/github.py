@@ -131,10 +131,6 @@ class GitHubSimulator(Repository):
         asks_only = request.path == self._graphql_path or request.path.endswith("/access_tokens")
         return request.method != "GET" and not asks_only
 
-    def answer(self, request):
-        with self._delivering():
-            return super().answer(request)
-
     def handle(self, request):
         if self._limits:
             return self._limited(request, *self._limits.pop(0))

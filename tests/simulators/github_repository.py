@@ -1,8 +1,6 @@
 """The simulated repository: what people do in it, and the webhooks that follow."""
 
 import itertools
-import threading
-from contextlib import contextmanager
 from datetime import timedelta
 from functools import wraps
 
@@ -15,7 +13,7 @@ from tests.simulators.github_state import Comment, Event, Issue, Label, Revision
 def change(verb):
     @wraps(verb)
     def locked(self, *args, **options):
-        with self._delivering(), self.lock:
+        with self._acting():
             return verb(self, *args, **options)
 
     return locked
@@ -37,7 +35,6 @@ class Repository(Simulator):
         self._accounts = {}
         self._deleted_accounts = set()
         self._ids = itertools.count(2**32 + 1)
-        self._outbox = threading.local()
 
     # What a test wants to know
 
@@ -261,17 +258,3 @@ class Repository(Simulator):
         if self.installation in self.installations:
             payload["installation"] = {"id": self.installation}
         self._outbox.events.append((name, payload))
-
-    @contextmanager
-    def _delivering(self):
-        """Holds events until the outermost change has let go of the lock: a listener may call."""
-        if hasattr(self._outbox, "events"):
-            yield
-            return
-        events = self._outbox.events = []
-        try:
-            yield
-        finally:
-            del self._outbox.events
-        for event in events:
-            self.on_event(*event)

@@ -16,8 +16,9 @@ jobs:
       - name: Build, check the version, and push
         env:
           TOKEN: ${{ github.token }}
+          CONTAINER_REGISTRY: ${{ vars.CONTAINER_REGISTRY }}
         run: |
-          registry=$(echo "$GITHUB_SERVER_URL" | sed 's|https://github.com$|ghcr.io|; s|https://|containers.|')
+          registry=${CONTAINER_REGISTRY:?Set this repository variable to the host of the container registry.}
           image="$registry/${GITHUB_REPOSITORY,,}:${GITHUB_REF_NAME#v}"
           docker build --tag "$image" --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" .
           test "$(docker run --rm "$image" --version)" = "cadre-audit ${GITHUB_REF_NAME#v}"

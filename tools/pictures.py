@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 from urllib.parse import quote
 
-from cadre_audit.rendering.cmark import cmark_html
+from cadre_audit.rendering.parsers import cmark_html
 from tools import browser, organisation
 from tools.builders import row
 from tools.receiver.databases import Sqlite

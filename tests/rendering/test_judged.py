@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from cadre_audit.core.traits import TRAITS
 from cadre_audit.reading import parse_body
-from cadre_audit.rendering import ledger, plain, render
+from cadre_audit.rendering import Sight, compare, plain, render
 from tools.builders import FREE, HEADER, body, orchestrator, report, row
 
 HEAD = f"| {' | '.join(HEADER)} |"
@@ -193,7 +193,7 @@ def test_a_body_that_skips_the_parser_has_nothing_for_it_to_find():
         read = parse_body(text, TRAITS["github"])
         if read.readable and plain.is_plain_body(read):
             skipped.append(text)
-            assert ledger.compare(read, *render.draw(read.text, markdown=True)) == ledger.Sight()
+            assert compare(read, *render.draw(read.text, markdown=True)) == Sight()
 
     check()
     assert len(skipped) > 50
@@ -203,7 +203,7 @@ def test_leaving_plain_rows_out_changes_no_verdict():
     shortened = []
 
     def verdicts(read, left_out):
-        sights = [ledger.compare(read, page) for page in render.draw(read.text, True, left_out)]
+        sights = [compare(read, page) for page in render.draw(read.text, True, left_out)]
         return [([row for row, _ in each.hidden], each.struck, each.lost_marks) for each in sights]
 
     @settings(THOROUGH, max_examples=500)

@@ -38,6 +38,11 @@ def test_a_links_label_in_a_row_may_only_be_a_name(label, hidden):
     assert len(look_at_body(ledger, TRAITS["github"]).hidden) == hidden
 
 
+def test_a_links_address_does_not_vouch_for_its_label():
+    ledger = read("github", rows=[row(scope="[main][and prod]")], repos="\n[and prod]: and/prod.md")
+    assert look_at_body(ledger, TRAITS["github"]).hidden
+
+
 def test_text_below_the_table_does_not_vouch_for_a_row():
     text = body(rows=[row(scope="main </td>")]).replace("## Holder", "<!--</td>-->\n## Holder")
     assert look_at_body(parse_body(text, TRAITS["github"]), TRAITS["github"]).hidden
@@ -52,7 +57,7 @@ def test_a_cover_keeps_the_start_of_its_text():
 @pytest.mark.skipif(sys.platform == "win32", reason="nothing is freed there")
 def test_rendering_again_takes_no_more_memory():
     script = (
-        "import psutil; from cadre_audit.rendering.cmark import cmark_html\n"
+        "import psutil; from cadre_audit.rendering.parsers import cmark_html\n"
         "def used(): return psutil.Process().memory_info().rss\n"
         "cmark_html(text := '- *a*\\n' * 5000); before = used()\n"
         "for _ in range(30): cmark_html(text)\n"

@@ -12,8 +12,7 @@ from urllib.parse import quote as percent_encode
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from cadre_audit.core.quoting import list_item, spelled_out
-from cadre_audit.rendering.cmark import cmark_html
-from cadre_audit.rendering.limits import affordable, has_too_many_cells
+from cadre_audit.rendering.parsers import affordable, cmark_html
 
 LISTS = ("ol", "ul")
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6", "summary")
@@ -48,11 +47,11 @@ def parse(text: str, *, is_html: bool) -> LexborNode | None:
     """Gives the root of the text's elements, or None if they are too intricate to parse."""
     html = re.sub(f"[\0\ud800-\udfff{_STAND_IN}{_BLANK}]", "\ufffd", text)
     if not is_html:
-        if has_too_many_cells(html.splitlines()):
-            return None
         # cmark ticks an empty box if `[x]` stands anywhere on its line, so it is shown none.
-        html = cmark_html(_NO_TAG.sub(_STAND_IN, html).replace("[ ]", f"[{_BLANK}]"))
-        html = html.replace(_BLANK, " ").replace(_STAND_IN, "&lt;")
+        made = cmark_html(_NO_TAG.sub(_STAND_IN, html).replace("[ ]", f"[{_BLANK}]"))
+        if made is None:
+            return None
+        html = made.replace(_BLANK, " ").replace(_STAND_IN, "&lt;")
     # cmark sets a box before its paragraph, and ADO's editor sets a nested list after its item.
     html = re.sub(r"(<input [^<>]*+> )\n(<p [^<>]*+>)", r"\2\1", html)
     html = re.sub(r"</li>\s*+(?=<[ou]l\b)", "", html)

@@ -1,7 +1,6 @@
 """Characters that leave no ink or reorder their neighbours, where no script or emoji needs them."""
 
 import re
-from functools import cache
 
 from cadre_audit.core.characters import needed
 
@@ -16,22 +15,15 @@ SUSPECT = _CONTROLS + _INKLESS
 _RIGHT_TO_LEFT = r"[\u05d0-\u05f2\u0620-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 # Marks, and isolates that neither nest nor turn Latin words around. Overrides are never needed.
 _NEEDED_RIGHT_TO_LEFT = (
-    rf"[\u061c\u200e\u200f](?![{_INKLESS}])"
-    rf"|[\u202a\u2066\u2068]([^{_INKLESS}]*+)[\u202c\u2069]"
+    rf"[\u061c\u200e\u200f](?![{_INKLESS}])|[\u202a\u2066\u2068]([^{_INKLESS}]*+)[\u202c\u2069]"
     rf"|[\u202b\u2067]([^{_INKLESS}A-Za-z]*+)[\u202c\u2069]"
 )
-
-_compiled = cache(re.compile)  # on first use: most texts are ASCII and never need these
 
 
 def invisible(text: str) -> str:
     """The characters of the text that hide or reorder something, in order."""
-    if text.isascii():
-        return "".join(_compiled(f"[{_CONTROLS}]").findall(text))
-    suspect = _compiled(f"[{SUSPECT}]")
-    if not suspect.search(text):
-        return ""
-    text = needed().sub("", text)
-    if _compiled(_RIGHT_TO_LEFT).search(text):
-        text = _compiled(_NEEDED_RIGHT_TO_LEFT).sub(r"\1\2", text)
-    return "".join(suspect.findall(text))
+    if not text.isascii() and re.search(f"[{SUSPECT}]", text):  # the rest is slow to compile
+        text = needed().sub("", text)
+        if re.search(_RIGHT_TO_LEFT, text):
+            text = re.sub(_NEEDED_RIGHT_TO_LEFT, r"\1\2", text)
+    return "".join(re.findall(f"[{_CONTROLS if text.isascii() else SUSPECT}]", text))

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 Cause = Literal[
     "comment", "folded", "element", "unclosed", "tag", "link", "definition", "image", "footnote",
@@ -18,9 +18,6 @@ class Cover(Struct, eq=False):
     line: int
     text: str = ""  # the start of what it hides; none where that is a fault only in a row
 
-    def extend(self, text: str) -> None:
-        self.text = (self.text + text).lstrip()[:400]
-
 
 class Line(Struct, eq=False):
     """A line of the source or a row of HTML, and what became of it on the page."""
@@ -28,6 +25,8 @@ class Line(Struct, eq=False):
     number: int
     start: int = -1
     source: str = ""
+    block: int = 0  # where among the page's lines its paragraph, row or other block starts
+    is_row: bool = False
     shown: list[str] = []
     cover: Cover | None = None  # the first to hide any part of it
     struck: bool = False
@@ -44,23 +43,18 @@ class Heading(Struct):
 class Page(Struct):
     lines: list[Line]
     markdown: bool
-    headings: list[Heading] = field(default_factory=lambda: [Heading(0, 0)])
+    headings: list[Heading] = []
     covers: list[Cover] = []
 
-    def hide(self, cause: Cause, line: Line, text: str = "") -> Cover:
-        """Records that part of a line is not drawn."""
-        self.covers.append(cover := Cover(cause, line.number))
-        cover.extend(text)
+    def hide(self, cause: Cause, line: Line, text: str = "", cover: Cover | None = None) -> Cover:
+        """Records that part of a line is not drawn, under a new cover unless one is given."""
+        if not cover:
+            self.covers.append(cover := Cover(cause, line.number))
+        cover.text = (cover.text + text).lstrip()[:400]
         line.cover = line.cover or cover
         return cover
 
-    def given_up(self, line: Line) -> "Page":
-        """Records that there is no telling what shows."""
-        cover = self.hide("too-intricate", line, "…")
-        for each in self.lines:
-            each.cover = cover
-        return self
-
-    def hiding(self) -> list[Cover]:
-        """The covers that are a fault in prose too, from the top."""
-        return sorted((cover for cover in self.covers if cover.text), key=lambda cover: cover.line)
+    def blank(self, cover: Cover | None = None) -> "Page":
+        """Gives a page of the same lines with nothing drawn, or all of it under one cover."""
+        lines = [Line(each.number, each.start, each.source, cover=cover) for each in self.lines]
+        return Page(lines, self.markdown, covers=[cover] if cover else [])

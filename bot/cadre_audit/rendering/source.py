@@ -5,11 +5,8 @@ from collections import Counter, defaultdict
 from random import SystemRandom
 from urllib.parse import unquote
 
-from msgspec import Struct
-
 from cadre_audit.reading.text import unescape
-from cadre_audit.rendering import markup
-from cadre_audit.rendering.page import Cause, Cover, Line, Page
+from cadre_audit.rendering.page import Cause, Cover, Page
 
 # Words, and the marks that open a place where words can be lost.
 _TOKEN = re.compile(
@@ -19,117 +16,91 @@ _TOKEN = re.compile(
 _OPENERS: dict[str, Cause] = {"[": "definition", "[^": "footnote", "](": "link", "|": "extra-cells"}
 _POSITION = re.compile(r'<(\w++)([^<>]*?) data-sourcepos="([1-9]\d*+)[^"]*+"')
 # Our marks stand in for the positions. They cannot be guessed, and have no quote to end a value.
-_MARK = f"data-{SystemRandom().getrandbits(64)}-"
-MARKS = re.compile(rf' ?{_MARK}\w++="?(\d++)')
+MARK = f"data-{SystemRandom().getrandbits(64)}-"
+MARKS = re.compile(rf' ?{MARK}\w++="?(\d++)')
 # Markdown that is not meant to show: a list's number, a tick, the label of a link or a footnote.
 _LABEL = r"(?:\w{1,14}+[^\[\]\w]{0,3}+){1,8}+"
 _SYNTAX = re.compile(
     r"(?<![^\s>])(?:\d{1,9}[.)]|\[[xX]\])(?!\S)"
     rf"|(?:(?<=\]\[)|(?<=\[\^)){_LABEL}(?=\])|(?<=\[){_LABEL}(?=\]:\s*+(?:\S{{0,9}}\w|$))"
 )
-_WORDY_LABEL = re.compile(r"\]\[(?![a-zA-Z]*+[-_.]?[a-zA-Z0-9]*+\])")
+_WORDY_LABEL = r"\]\[(?![a-zA-Z]*+[-_.]?[a-zA-Z0-9]*+\])"
+_TAG_NAME = r"[a-z0-9]{1,20}(?:[-:][a-z0-9]{1,20}){0,2}|[!?]"
+_TABLE_PARTS = "table|caption|col|colgroup|tbody|td|tfoot|th|thead|tr"
+_KNOWN = f"""(?x){_TABLE_PARTS}|a|abbr|address|area|article|aside|b|base|bdi|big|blockquote|br
+    |button|center|cite|code|dd|del|details|dfn|dir|div|dl|dt|em|embed|fieldset|figcaption|figure
+    |font|footer|form|h[1-6]|header|hgroup|hr|i|img|input|ins|kbd|li|link|main|mark|menu|meta|nav
+    |nobr|o:p|object|ol|p|picture|pre|q|rt|ruby|s|samp|section|small|source|span|strike|strong|sub
+    |summary|sup|time|track|tt|u|ul|var|wbr|[!?]"""
 _MOST_UNKNOWN_TAGS = 4  # `<host>/<org>/<repo>/<branch>`; more in a row could spell a sentence
-
-
-class _Token(Struct, gc=False):
-    text: str  # none once it is ticked off
-    line: Line
-    block: int
 
 
 class Source:
     """A cursor that follows the walk of a page through the lines that it was made from."""
 
     def __init__(self, page: Page, html: str) -> None:
-        self.html = _POSITION.sub(rf"<\1\2 {_MARK}\1=\3", html)
-        self.line = page.lines[0]  # of what was last found
-        self._page, self._block = page, 1  # a word is looked for in its own block first
-        self._blocks = {int(start): tag for tag, _, start in _POSITION.findall(html)}
-        self._spare: Counter[str] = Counter()  # on the page, but not in the block at hand
-        self._tokens: list[_Token] = []
-        self._places: dict[tuple[int, str], list[_Token]] = defaultdict(list)  # the first one last
-        block, defines = 1, page.markdown and any("]:" in line.source for line in page.lines)
+        self.page, self.line = page, page.lines[0]  # that of what was last found
+        self.html = _POSITION.sub(rf"<\1\2 {MARK}\1=\3", html)
+        tags, block = {int(start): tag for tag, _, start in _POSITION.findall(html)}, 1
+        defines = page.markdown and any("]:" in line.source for line in page.lines)
+        self._words = []  # each with its line; one that is ticked off is left empty
         for position, line in enumerate(page.lines, 1):
-            block = position if position in self._blocks or self._is_row(block) else block
-            if defines and self._is_row(block) and _WORDY_LABEL.search(line.source):
+            block = position if position in tags or tags.get(block) == "tr" else block
+            line.block, line.is_row = block, tags.get(block) == "tr"
+            if defines and line.is_row and re.search(_WORDY_LABEL, line.source):
                 page.hide("definition", line)
-            for text in _tokens(_SYNTAX.sub("", line.source) if page.markdown else line.source):
-                self._tokens.append(_Token(text, line, block))
-        for token in reversed(self._tokens):
-            self._places[token.block, token.text].append(token)
-            if token.text[0] == "<":
-                self._places[token.block, token.text + ">"].append(token)
+            text = _SYNTAX.sub("", line.source) if page.markdown else line.source
+            self._words += [(word, line) for word in _words(text)]
+        self._places: dict[tuple[int, str], list[int]] = defaultdict(list)  # the first one last
+        for index, (word, line) in reversed(list(enumerate(self._words))):
+            for key in (word, word + ">") if word[0] == "<" else (word,):  # as text, and as a tag
+                self._places[line.block, key].append(index)
+        self._spare: Counter[str] = Counter()  # on the page, but not in the block at hand
 
-    def _is_row(self, block: int) -> bool:
-        return self._blocks.get(block) == "tr"
-
-    def enter(self, tag: str, attributes: dict[str, str]) -> bool:
-        """Moves to where an element starts, and says whether it is a block. Takes our mark off."""
-        if block := attributes.pop(_MARK + tag, None):
-            self._go_to(int(block))
-        else:
-            self.find(f"<{tag}>")
-        return bool(block)
-
-    def _go_to(self, block: int) -> None:
-        self.line, self._block = self._page.lines[block - 1], block
-
-    def leave_row(self) -> None:
-        """Moves past a row, so that nothing below it can vouch for its words."""
-        if self._is_row(self._block) and self._block < len(self._page.lines):
-            self._go_to(self._block + 1)
-
-    def find(self, text: str) -> _Token | None:
-        """Moves to the block's next such word, or to a tag, as in `<div>`."""
-        if not (places := self._places.get((self._block, text))):
+    def find(self, word: str) -> int | None:
+        """Moves to the block's next such word, or to a tag, as in `<div>`. Gives its index."""
+        if not (places := self._places.get((self.line.block, word))):
             return None
-        self.line = places[-1].line
+        self.line = self._words[places[-1]][1]
         return places.pop()
 
     def tick_off(self, text: str, cover: Cover | None = None) -> None:
         """Accounts for text of the page, and puts the lines that it came from under the cover."""
-        for index, piece in enumerate(MARKS.split(text)):
-            if index % 2:  # the text has swallowed a block
-                self._go_to(int(piece))
-                continue
-            for word in _tokens(piece.replace("|", " ")):  # a bar would not tell the line
+        pieces = ["", *MARKS.split(text)]  # it may have swallowed blocks, with their marks
+        for block, piece in zip(pieces[::2], pieces[1::2], strict=True):
+            self.line = self.page.lines[int(block) - 1] if block else self.line
+            for word in _words(piece.replace("|", " ")):  # a bar would not tell the line
                 if word[0] == "<":
                     self.find(word + ">")
-                if not (token := self.find(word)):
+                if (index := self.find(word)) is None:
                     self._spare[word] += 1
                     continue
-                token.text = ""
-                if word.isalnum():
-                    token.line.cover = token.line.cover or cover
+                self._words[index] = "", self.line
+                self.line.cover = self.line.cover or (cover if word.isalnum() else None)
 
     def hide_the_rest(self) -> None:
         """Covers each run of words that the page lacks, and names it by the mark that opens it."""
         cause: Cause = "tag"
-        cover: Cover | None = None
-        unknown = 0
-        for token in self._tokens:
-            text, line = token.text, token.line
-            if not text:
+        page, cover, unknown = self.page, None, 0
+        for word, line in self._words:
+            if not word:
                 cover, unknown = None, 0
-            elif text in _OPENERS:
-                cause = _OPENERS[text] if text != "|" or self._is_row(token.block) else cause
-            elif text[0] == "<":
-                cause, name = "tag", text.lstrip("</")
-                unknown += not markup.KNOWN.fullmatch(name)
-                if unknown > _MOST_UNKNOWN_TAGS or not markup.TAG_NAME.fullmatch(name):
-                    self._page.hide("tag", line, f"{text}>")
-                elif markup.TABLE_PARTS.fullmatch(name) and self._page.markdown:
-                    self._page.hide("table-tag", line)
-                line.lost_marks |= self._page.markdown and name not in ("br", "a")
-            elif self._spare[text] and not self._is_row(token.block):
-                self._spare[text] -= 1
+            elif word in _OPENERS:
+                cause = _OPENERS[word] if word != "|" or line.is_row else cause
+            elif word[0] == "<":
+                cause, name = "tag", word.lstrip("</")
+                unknown += not re.fullmatch(_KNOWN, name)
+                if unknown > _MOST_UNKNOWN_TAGS or not re.fullmatch(_TAG_NAME, name):
+                    page.hide("tag", line, f"{word}>")
+                elif re.fullmatch(_TABLE_PARTS, name) and page.markdown:
+                    page.hide("table-tag", line)
+                line.lost_marks |= page.markdown and name not in ("br", "a")
+            elif self._spare[word] and not line.is_row:
+                self._spare[word] -= 1
             else:
-                cover = cover or self._page.hide(cause, line)
-                cover.extend(" " * text.isascii() + text)
-                line.cover = line.cover or cover
+                cover = page.hide(cause, line, " " * word.isascii() + word, cover)
 
 
-def _tokens(text: str) -> list[str]:
+def _words(text: str) -> list[str]:
     """Splits a text into words, alike for a source and its page, whatever their escapes."""
-    text = unescape(re.sub("&(?:amp;)++", "&", text)) if "&" in text else text
-    return _TOKEN.findall(unquote(text).lower())
+    return _TOKEN.findall(unquote(unescape(re.sub("&(?:amp;)++", "&", text))).lower())

@@ -72,6 +72,11 @@ HONEST_ADO = [
     'Pasted</span><br style="box-sizing:border-box;"> </div>',
     '<div style="background:#1e1e1e"><span style="color:#fff">dark</span></div>',
     '<span style="color:red;background:yellow">late</span><ul><li>a<li>b</ul>',
+    '<font color="ff0000">late</font> <span style="color:windowtext;background:white">Word</span>',
+    '<span style="color:rgba(var(--palette-black,0, 0, 0),.9);background:var(--paper)">ours</span>',
+    '<b style="color:oklch(0.2 0.03 264);background:rgb(255, 255, 255) none repeat scroll">a</b>',
+    '<b style="color:light-dark(rgb(0, 0, 0), rgb(255, 255, 255));opacity:.8">a</b>',
+    '<b style="color:color(display-p3 0 0 0);--ring-color:rgb(59 130 246 / var(--a))">a</b>',
 ]
 
 
@@ -251,6 +256,25 @@ def test_markup_that_ends_above_hides_no_row(tracker, purpose):
         '<div style="position:absolute;left:-999px">',
         '<div style="margin-left:-100em">',
         '<font color="white">',
+        '<font color="FFFFFF">',
+        '<div bgcolor="zzz">',
+        '<div style="color:aliceblue">',
+        '<div style="color:canvas">',
+        '<div style="background:windowtext">',
+        '<div style="color:red;background:#f00">',
+        '<div style="color:red;background:hsl(0,100%,50%)">',
+        '<div style="color:oklch(1 0 0)">',
+        '<div style="color:oklab(1e300 0 0)">',
+        '<div style="color:hsl(1e999 0% 100%)">',
+        '<div style="color:rgb(calc(255),255,255)">',
+        '<div style="color:rgba(var(--a,255,255,255),1)">',
+        '<div style="color:light-dark(white,black)">',
+        '<div style="color:white;color:typo">',
+        '<div style="color:white;background:typo">',
+        '<div style="color:white;background:black;background:transparent">',
+        '<div style="background-color:white;background:black">',
+        '<div style="-webkit-text-fill-color:white;color:black">',
+        '<div style="display:none;display:typo">',
     ],
 )
 def test_an_ado_element_left_open_hides_every_row(opener):

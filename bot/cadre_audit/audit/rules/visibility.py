@@ -11,7 +11,6 @@ from cadre_audit.core.model import Level
 from cadre_audit.core.quoting import listing, quote, row_numbers, who
 from cadre_audit.reading.body import HOLDER_KEY, Row
 from cadre_audit.reading.checkpoints import Checkpoint
-from cadre_audit.rendering.ledger import Sight
 from cadre_audit.rendering.page import Cause, Cover
 
 rule = Family("What a person cannot see").rule
@@ -62,9 +61,9 @@ _ORDER = (
 )
 
 
-def _sight(case: Case) -> Sight:
+def _sight(case: Case) -> rendering.Sight:
     body = case.reading.body
-    return rendering.look_at_body(body, case.traits) if body.has_ledger else Sight()
+    return rendering.look_at_body(body, case.traits) if body.has_ledger else rendering.Sight()
 
 
 @rule(

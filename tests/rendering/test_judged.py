@@ -191,12 +191,37 @@ def test_a_body_that_skips_the_parser_has_nothing_for_it_to_find():
     @given(st.randoms(use_true_random=True).map(hostile_body))
     def check(text):
         read = parse_body(text, TRAITS["github"])
-        if read.readable and plain.is_plain_body(read):
+        if read.readable and plain.is_plain(read.text):
             skipped.append(text)
             assert compare(read, *render.draw(read.text, markdown=True)) == Sight()
 
     check()
     assert len(skipped) > 50
+
+
+PROSE = [
+    *(" ", " ", " ", "\n", "\n\n", "- ", "> ", "    ", "\xa0", "\r", "www.a.b/", "http://a.b/"),
+    *("`", "`a`", "`<a b c>`", "`<!--`", "`a]: b`", "`a|b`", "`](a b)`", "`\\tiny`", "`% a`"),
+    *("[a](b.md)", "[#1](https://a.b/c?d=e)", "[a ", "]", "!", "(", ")", "*", "\\", ":-:", "'", ":"),
+    *("$$ ", "$", "% a", "\\tiny", "&", "#8203;", "zwj;", "<", "b c>", "~", "word"),
+    *("## Ledger\n", f"## Ledger\n{HEAD}\n{RULER}\n", f"{GRANT}\n"),
+]  # fmt: skip
+
+
+def test_prose_that_skips_the_parser_hides_nothing():
+    skipped = []
+
+    @settings(THOROUGH, max_examples=300)
+    @given(st.randoms(use_true_random=True))
+    def check(random):
+        for _ in range(100):
+            text = "".join(random.choices(PROSE, k=random.randint(2, 7)))
+            if plain.is_plain(text) and re.search("[`$<&|]|]\\(", text):
+                skipped.append(text)
+                assert not any(page.covers for page in render.draw(text, markdown=True)), text
+
+    check()
+    assert len(skipped) > 2000
 
 
 def test_leaving_plain_rows_out_changes_no_verdict():

@@ -27,7 +27,7 @@ class Sight(Struct, frozen=True):
 
 def look_at_body(body: Body, traits: Traits) -> Sight:
     """Says where a body's page differs from its reading. Its Ledger must be readable."""
-    if not traits.html and plain.is_plain_body(body):
+    if not traits.html and plain.is_plain(body.text):
         return Sight()
     pages = render.draw(body.text, not traits.html, plain.rows_to_leave_out(body, traits.html))
     sights = (compare(body, page) for page in pages)

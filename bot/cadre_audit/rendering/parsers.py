@@ -8,6 +8,7 @@ from cmarkgfm import _cmark, cmark  # type: ignore[import-untyped]
 _OPTIONS = cmark.Options.CMARK_OPT_UNSAFE | cmark.Options.CMARK_OPT_SOURCEPOS
 _OPTIONS |= cmark.Options.CMARK_OPT_FOOTNOTES | cmark.Options.CMARK_OPT_GITHUB_PRE_LANG
 _OPTIONS |= 1 << 16  # CMARK_OPT_FULL_INFO_STRING, which cmarkgfm does not name
+_LIBRARY = ctypes.CDLL(_cmark.__file__)
 _MOST_CELLS = 300_000
 _MOST_WORK = 20_000_000  # the sum, over all tags, of their length and the weight of what is open
 _SPACE = r"\t\n\f\r "
@@ -33,8 +34,8 @@ def cmark_html(text: str) -> str | None:
     root = cmark.parser_finish(parser)
     buffer = _cmark.lib.cmark_render_html(root, _OPTIONS, _cmark.ffi.NULL)
     html: str = _cmark.ffi.string(buffer).decode(errors="replace")
-    if hasattr(library := ctypes.CDLL(_cmark.__file__), "free"):  # not on Windows, nor is a server
-        for free, pointer in ((library.cmark_node_free, root), (library.free, buffer)):
+    if hasattr(_LIBRARY, "free"):  # it is not on Windows, where no server runs
+        for free, pointer in ((_LIBRARY.cmark_node_free, root), (_LIBRARY.free, buffer)):
             free(ctypes.c_void_p(int(_cmark.ffi.cast("uintptr_t", pointer))))
     cmark.parser_free(parser)
     return html

@@ -10,8 +10,8 @@ from cadre_audit.rendering.page import Cause, Cover, Page
 
 # Words, and the marks that open a place where words can be lost.
 _TOKEN = re.compile(
-    r"</?[a-z][a-z0-9]*+(?:[-:][a-z0-9]++)*+(?!://|[\w.+-]{0,64}@)|<[!?]|\[\^?|\]\(|\|"
-    r"|[a-z]++|[0-9]++|[^\0-\x7f\s]"
+    r" ?([a-z]++|[0-9]++|[^\0-\x7f\s]|<[!?]|\[\^?|\]\(|\|"
+    r"|</?[a-z][a-z0-9]*+(?:[-:][a-z0-9]++)*+(?!://|[\w.+-]{0,64}@))"
 )
 _OPENERS: dict[str, Cause] = {"[": "definition", "[^": "footnote", "](": "link", "|": "extra-cells"}
 _POSITION = re.compile(r'<(\w++)([^<>]*?) data-sourcepos="([1-9]\d*+)[^"]*+"')
@@ -66,9 +66,8 @@ class Source:
 
     def tick_off(self, text: str, cover: Cover | None = None) -> None:
         """Accounts for text of the page, and puts the lines that it came from under the cover."""
-        pieces = ["", *MARKS.split(text)]  # it may have swallowed blocks, with their marks
-        for block, piece in zip(pieces[::2], pieces[1::2], strict=True):
-            self.line = self.page.lines[int(block) - 1] if block else self.line
+        pieces = iter(MARKS.split(text))  # it may have swallowed blocks, with their marks
+        for piece in pieces:
             for word in _words(piece.replace("|", " ")):  # a bar would not tell the line
                 if word[0] == "<":
                     self.find(word + ">")
@@ -76,7 +75,8 @@ class Source:
                     self._spare[word] += 1
                     continue
                 self._words[index] = "", self.line
-                self.line.cover = self.line.cover or (cover if word.isalnum() else None)
+                self.line.cover = self.line.cover or (cover if cover and word.isalnum() else None)
+            self.line = self.page.lines[int(block) - 1] if (block := next(pieces, 0)) else self.line
 
     def hide_the_rest(self) -> None:
         """Covers each run of words that the page lacks, and names it by the mark that opens it."""
@@ -103,4 +103,5 @@ class Source:
 
 def _words(text: str) -> list[str]:
     """Splits a text into words, alike for a source and its page, whatever their escapes."""
-    return _TOKEN.findall(unquote(unescape(re.sub("&(?:amp;)++", "&", text))).lower())
+    text = unescape(re.sub(r"(?<=&)(?:amp;)++|\\(?=[#;])", "", text)) if "&" in text else text
+    return _TOKEN.findall((unquote(text) if "%" in text else text).lower())

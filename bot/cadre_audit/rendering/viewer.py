@@ -22,9 +22,8 @@ def view(html: str, page: Page) -> Page:
         source.tick_off(source.html[:end])  # to find the line
         return page.blank(Cover("too-intricate", source.line.number, "…"))
     # The space keeps two words apart where the parser drops a tag between them.
-    spaced = re.sub(r">(?=\w)", "> ", source.html)
-    if root := LexborHTMLParser(f"<!doctype html><body>{spaced}{_END}").root:
-        _Place(page, source, []).draw(root)
+    document = "<!doctype html><body>" + re.sub(r">(?=\w)", "> ", source.html) + _END
+    _Place(page, source, []).draw(LexborHTMLParser(document).css("html")[0])
     for line in page.lines:  # a character's neighbours count across any markup
         if found := invisible("".join(line.shown)):
             page.hide("characters", line).text = found[:99]
@@ -84,9 +83,8 @@ class _Place(Look):
         page, source, tag, outer = self.page, self.source, node.tag or "", self.cover
         given = {name: value or "" for name, value in node.attributes.items()}
         if block := int(given.pop(MARK + tag, 0)):
-            source.line = page.lines[block - 1]
-            is_fence = tag == "pre" and re.search("```|~~~", source.line.source)
-            self.frame = "fence" if is_fence else None
+            source.line = line = page.lines[block - 1]
+            self.frame = "fence" if tag == "pre" and re.search("```|~~~", line.source) else None
         else:
             source.find(f"<{tag}>")
         line, is_hidden = self.row or source.line, self.restyle(tag, given)
@@ -108,18 +106,19 @@ class _Place(Look):
             self.table.append(row := source.line if block else page.lines[-1])
             self.row, row.cover = row, row.cover or self.cover
 
-        covers = [self.cover, *(self._hide(*each) for each in markup.in_attributes(tag, given))]
-        source.tick_off(" ".join(f"{name}={given[name]}" for name in given), covers[-1])
-        children, unfolded = list(node.iter(include_text=True)), replace(self, cover=outer)
-        summary = next((child for child in children if folds and child.tag == "summary"), None)
-        text = "".join((unfolded if child is summary else self).draw(child) for child in children)
+        if given:
+            covers = [self.cover, *(self._hide(*each) for each in markup.in_attributes(tag, given))]
+            source.tick_off(" ".join(f"{name}={given[name]}" for name in given), covers[-1])
+        children, outside = list(node.iter(include_text=True)), replace(self, cover=outer)
+        summary = folds and next((child for child in children if child.tag == "summary"), None)
+        text = "".join([(outside if child is summary else self).draw(child) for child in children])
 
         if heading:
             heading.title = text
         is_blank = tag == "a" and not re.search(rf"[^\s{SUSPECT}]", text)
         if is_blank and given.get("href") and not self.cover and not node.css_first("img"):
             page.hide("link", line, given["href"])
-        if page.markdown and (block or tag in ("td", "th", "html")):
+        if page.markdown and (block or tag in ("td", "th", "html")) and ("$" in text or given):
             for hidden in markup.in_formulas(text, given.get("lang", "")):
                 page.hide("math", line, hidden)
         if block or tag in ("td", "th", "code"):

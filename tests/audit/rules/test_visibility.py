@@ -289,6 +289,12 @@ def test_a_decoy_table_with_identical_rows_does_not_vouch(tracker):
     assert summary(commented) == summary(below) == [("ledger-hidden", "error", (1,))]
 
 
+@on_markdown
+def test_a_decoy_table_with_no_bars_does_not_vouch(tracker):
+    text = body(rows=[row()], purpose="Ship.\n\n# Ledger\nGrants\n:-:\nnone")
+    assert ("ledger-hidden", "error", (1,)) in summary(orchestrator(tracker, text))
+
+
 def test_an_ado_decoy_table_does_not_vouch():
     decoy = "<h1>Ledger</h1><table><tr><th>Action</th></tr><tr><td>read only</td></tr></table>"
     item = orchestrator("ado", decoy + body("ado", rows=[row()]).replace("\n<", "<"))

@@ -7,9 +7,9 @@ import uuid
 from cadre_audit import trackers
 from cadre_audit.app.reconcile import Auditor
 from cadre_audit.core import labels
+from cadre_audit.core.audit_comment import RECORD_LINE, approval, has_heading
 from cadre_audit.core.clock import Clock
 from cadre_audit.core.config import Config
-from cadre_audit.reading.audit_comment import RECORD_LINE, approval, has_heading
 from cadre_audit.reading.text import html_text
 from cadre_audit.settings.environment import Environment
 from cadre_audit.trackers.traffic import Traffic

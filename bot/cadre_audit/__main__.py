@@ -2,14 +2,30 @@
 
 import atexit
 import gc
+import os
 import sys
 
 
 def run() -> None:
     # Most runs are short and mostly imports, where collecting finds nothing: a fifth of the time.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    exit_code: object = None
 
+    @atexit.register  # first, so that it runs after every other handler and thread
+    def skip_freeing_memory() -> None:
+        if isinstance(exit_code, int):
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                stream.flush()
+            os._exit(exit_code)
+
+    try:
+        _run_command()
+    except SystemExit as leaving:
+        exit_code = leaving.code
+        raise
+
+
+def _run_command() -> None:
     # An agent waits for the gate before its commands, and importing click takes longer than that.
     if sys.argv[1:] == ["gate"]:
         from cadre_audit.cli import gate_hook

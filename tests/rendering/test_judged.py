@@ -202,7 +202,7 @@ def test_a_body_that_skips_the_parser_has_nothing_for_it_to_find():
 PROSE = [
     *(" ", " ", " ", "\n", "\n\n", "- ", "> ", "    ", "\xa0", "\r", "www.a.b/", "http://a.b/"),
     *("`", "`a`", "`<a b c>`", "`<!--`", "`a]: b`", "`a|b`", "`](a b)`", "`\\tiny`", "`% a`"),
-    *("[a](b.md)", "[#1](https://a.b/c?d=e)", "[a ", "]", "!", "(", ")", "*", "\\", ":-:", "'", ":"),
+    *("[a](b.md)", "[#1](https://a.b/c?d=e)", "[a ", "]", "!", "(", ")", "*", "\\", ":-:", ":"),
     *("$$ ", "$", "% a", "\\tiny", "&", "#8203;", "zwj;", "<", "b c>", "~", "word"),
     *("## Ledger\n", f"## Ledger\n{HEAD}\n{RULER}\n", f"{GRANT}\n"),
 ]  # fmt: skip

@@ -6,9 +6,9 @@ import pytest
 
 from cadre_audit.app import reconcile
 from cadre_audit.core import labels
+from cadre_audit.core.audit_comment import RECORD_LINE
 from cadre_audit.core.errors import AuditError
 from cadre_audit.core.model import Failure
-from cadre_audit.reading.audit_comment import RECORD_LINE
 from tools.builders import OTHER_SESSION, checkpoint, held, row
 from tools.simulators.base import Response
 from tools.team import words

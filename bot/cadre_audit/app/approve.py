@@ -6,11 +6,11 @@ from cadre_audit.app.reconcile import Auditor
 from cadre_audit.audit.engine import audit
 from cadre_audit.audit.item_kind import require_orchestrator
 from cadre_audit.audit.journal.trust import is_same
+from cadre_audit.core.audit_comment import approval
 from cadre_audit.core.errors import Refused
 from cadre_audit.core.model import Finding, PostComment
 from cadre_audit.core.quoting import listing, quote, who
 from cadre_audit.output import markup
-from cadre_audit.reading.audit_comment import approval
 
 
 def approve(auditor: Auditor, item_id: str, ids: Sequence[str]) -> list[Finding]:

@@ -2,9 +2,9 @@
 
 import re
 
+from cadre_audit.core.audit_comment import RECORD_LINE, has_heading
 from cadre_audit.core.model import Comment, Item, Revision
 from cadre_audit.core.traits import Traits
-from cadre_audit.reading.audit_comment import RECORD_LINE, has_heading
 from cadre_audit.reading.text import html_text
 
 

@@ -1,6 +1,5 @@
 """`cadre-audit check`."""
 
-import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -117,8 +116,15 @@ def _show(results: Results, form: str, now: datetime) -> None:
     else:
         from cadre_audit.output import terminal
 
-        width = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else None
-        if text := terminal.render(results, width):
+        if text := terminal.render(results, _width()):
             click.echo(text)
     for failure in results.failures:
         click.echo(wording.failure(failure), err=True)
+
+
+def _width() -> int | None:
+    if not sys.stdout.isatty():
+        return None
+    import shutil  # which loads every compression library
+
+    return min(shutil.get_terminal_size().columns, 120)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from cadre_audit.audit.claims import Conflict
+from cadre_audit.core.audit_comment import HEADING
 from cadre_audit.core.model import Comment, Entry, Finding, Grant, Report
 from cadre_audit.core.quoting import command, counted, quote, who
 from cadre_audit.core.traits import Traits
 from cadre_audit.output import entries, markup, wording
-from cadre_audit.reading.audit_comment import HEADING
 
 # The rest of 8 KB is for the verdict, the frame, and what ADO's sanitiser adds.
 _ROOM_FOR_ENTRIES = 6000

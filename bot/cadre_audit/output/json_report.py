@@ -7,7 +7,7 @@ import msgspec
 from cadre_audit.output.results import Results
 
 # Whatever could reorder or hide text in a terminal, beyond what JSON escapes itself.
-_UNSEEN = re.compile("[\x7f-\x9f\xad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u206f\ufeff]")
+_UNSEEN = "[\x7f-\x9f\xad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u206f\ufeff]"
 
 
 def render(results: Results) -> bytes:
@@ -23,4 +23,4 @@ def render(results: Results) -> bytes:
 
 def encode(document: object) -> str:
     text = msgspec.json.encode(document).decode()
-    return text if text.isascii() else _UNSEEN.sub(lambda char: f"\\u{ord(char[0]):04x}", text)
+    return text if text.isascii() else re.sub(_UNSEEN, lambda char: f"\\u{ord(char[0]):04x}", text)

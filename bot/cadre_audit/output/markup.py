@@ -1,13 +1,12 @@
 """Writes our sentences in Markdown and in HTML, with users' text inert in both."""
 
-import html
 import re
 from urllib.parse import quote as percent_encode
 
+from cadre_audit.core.audit_comment import approval
 from cadre_audit.core.model import Finding
 from cadre_audit.core.quoting import pieces, quote, row_numbers
 from cadre_audit.core.traits import Traits
-from cadre_audit.reading.audit_comment import approval
 
 
 class Markdown:
@@ -64,12 +63,12 @@ class Html(Markdown):
         return f"<b>{words}</b>"
 
     def link(self, label: str, url: str | None) -> str:
-        return f'<a href="{html.escape(_safe(url))}">{label}</a>' if is_web(url) else label
+        return f'<a href="{_escape(_safe(url))}">{label}</a>' if is_web(url) else label
 
     def mention(self, login: str, identity: str | None) -> str:
         if not identity:
             return self.text(quote(login))
-        mention = f"version:2.0,{html.escape(identity)}"
+        mention = f"version:2.0,{_escape(identity, quotes=True)}"
         return f'<a href="#" data-vss-mention="{mention}">@{_escape(login)}</a>'
 
     def heading(self, words: str) -> str:
@@ -125,8 +124,10 @@ def _safe(url: str | None) -> str:
     return percent_encode(url or "", safe=":/?#&=%@+,;")
 
 
-def _escape(text: str) -> str:
-    return html.escape(text, quote=False).encode("ascii", "xmlcharrefreplace").decode()
+def _escape(text: str, *, quotes: bool = False) -> str:
+    import html  # it loads a table of all entities, and only ADO needs it
+
+    return html.escape(text, quotes).encode("ascii", "xmlcharrefreplace").decode()
 
 
 def _table_cell(content: str) -> str:

@@ -3,9 +3,9 @@
 from cadre_audit.audit import our_comments
 from cadre_audit.audit.claims import mark_to_return
 from cadre_audit.core import labels
+from cadre_audit.core.audit_comment import has_heading
 from cadre_audit.core.errors import AuditError
 from cadre_audit.core.model import DeleteComment, Item, PostComment, Relabel, Write
-from cadre_audit.reading.audit_comment import has_heading
 
 
 def admit(item: Item, write: Write, just_removed: tuple[str, ...] = ()) -> None:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from cadre_audit.core import labels
 from cadre_audit.core.model import Item, Summary
 from cadre_audit.core.traits import Traits
-from cadre_audit.reading import ado, checkpoints, markdown
+from cadre_audit.reading import checkpoints, markdown
 from cadre_audit.reading.body import Body, Fault
 from cadre_audit.reading.checkpoints import Checkpoint
 
@@ -29,7 +29,11 @@ class Reading(Struct, frozen=True):
 
 
 def parse_body(text: str, traits: Traits) -> Body:
-    return ado.parse(text) if traits.html else markdown.parse(text)
+    if not traits.html:
+        return markdown.parse(text)
+    from cadre_audit.reading import ado  # its patterns take a while to compile
+
+    return ado.parse(text)
 
 
 def read(item: Item, now: datetime, session: str | None = None) -> Reading:

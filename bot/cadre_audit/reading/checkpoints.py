@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from cadre_audit.core.model import Comment
 from cadre_audit.core.traits import Traits
-from cadre_audit.reading import ado, markdown
+from cadre_audit.reading import markdown
 from cadre_audit.reading.text import trim, with_lf
 
 MARKER = "cadre-checkpoint v1"
@@ -43,7 +43,11 @@ def parse_time(text: str) -> datetime | None:
 
 
 def first_line(text: str, traits: Traits) -> str:
-    return ado.first_line(text) if traits.html else trim(text.partition("\n")[0])
+    if not traits.html:
+        return trim(text.partition("\n")[0])
+    from cadre_audit.reading import ado
+
+    return ado.first_line(text)
 
 
 def marker_time(text: str, traits: Traits) -> datetime | None:
@@ -55,6 +59,8 @@ def sections(text: str, traits: Traits) -> dict[str, str]:
     """Gives the text under each heading, by lower-case title."""
     text = with_lf(text)
     if traits.html:
+        from cadre_audit.reading import ado
+
         parts = ado.COMMENT_HEADING.split(text)[1:]
         return {
             trim(ado.decode(tagged or hashed or "")).lower(): below

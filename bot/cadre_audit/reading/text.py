@@ -1,6 +1,5 @@
 """Handles text as cadre's JavaScript does. Python's idea of white space differs."""
 
-import html
 import re
 
 SPACES = (
@@ -21,7 +20,11 @@ def with_lf(text: str) -> str:
 
 def unescape(text: str) -> str:
     """Decodes every HTML entity as a browser does. Python refuses very long numbers."""
-    return html.unescape(re.sub(r"&#0*(\d{1,8})\d*", r"&#\1", text)) if "&" in text else text
+    if "&" not in text:
+        return text
+    import html  # with its table of all entities
+
+    return html.unescape(re.sub(r"&#0*(\d{1,8})\d*", r"&#\1", text))
 
 
 def html_text(markup: str) -> str:

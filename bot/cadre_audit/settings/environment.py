@@ -4,7 +4,6 @@ Each is parsed once, when it is first needed: a wrong ADO address must not stop 
 """
 
 import re
-from base64 import b64encode
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -96,6 +95,8 @@ class Environment:
 
     @cached_property
     def ado_token(self) -> AdoToken:
+        from base64 import b64encode
+
         personal, pipelines = variables.ADO_TOKENS
         if token := self.text(personal):
             pair = f":{_checked_token(token, personal)}"

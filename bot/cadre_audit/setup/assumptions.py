@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from cadre_audit.app.reconcile import PAUSES_FOR_LAG
 from cadre_audit.audit.journal import record
+from cadre_audit.core.audit_comment import HEADING, has_heading
 from cadre_audit.core.clock import Clock
 from cadre_audit.core.errors import AuditError, Gone, Unavailable
 from cadre_audit.core.model import (
@@ -24,7 +25,6 @@ from cadre_audit.core.quoting import counted, listing, quote, who
 from cadre_audit.output import comment as audit_comment
 from cadre_audit.output import markup
 from cadre_audit.reading import parse_body
-from cadre_audit.reading.audit_comment import HEADING, has_heading
 from cadre_audit.reading.body import COLUMNS
 from cadre_audit.reading.text import with_lf
 from cadre_audit.trackers.scratch import Scratch

@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING
 
 from cadre_audit.core.model import Place
 from cadre_audit.settings.environment import Environment
-from cadre_audit.trackers.protocol import Tracker
 
 if TYPE_CHECKING:
+    from cadre_audit.trackers.protocol import Tracker
     from cadre_audit.trackers.traffic import Traffic
 
 
-def connect(place: Place, env: Environment, traffic: "Traffic | None" = None) -> Tracker:
+def connect(place: Place, env: Environment, traffic: "Traffic | None" = None) -> "Tracker":
     """The tracker of a place, with the address and token that `env` gives."""
     if place.tracker == "local":
         from cadre_audit.trackers.local import LocalTracker

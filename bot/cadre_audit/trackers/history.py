@@ -7,10 +7,10 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from cadre_audit.core import labels
+from cadre_audit.core.audit_comment import HEADING, has_heading
 from cadre_audit.core.errors import Gone, Unavailable
 from cadre_audit.core.model import Comment, Item, Outline, Peer, Revision
 from cadre_audit.core.roster import Roster
-from cadre_audit.reading.audit_comment import HEADING, has_heading
 from cadre_audit.reading.text import html_text
 
 

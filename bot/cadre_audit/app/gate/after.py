@@ -16,10 +16,10 @@ from cadre_audit.audit.case import Case
 from cadre_audit.audit.engine import run_rules
 from cadre_audit.audit.item_kind import is_orchestrator
 from cadre_audit.audit.rules import RULES
+from cadre_audit.core.audit_comment import has_heading
 from cadre_audit.core.errors import AuditError, Gone
 from cadre_audit.core.model import Finding, Revision
 from cadre_audit.core.quoting import command, quote
-from cadre_audit.reading.audit_comment import has_heading
 from cadre_audit.reading.body import Row
 from cadre_audit.reading.checkpoints import MARKER
 

@@ -20,9 +20,9 @@ from cadre_audit.audit.journal.facts import (
 from cadre_audit.audit.journal.memory import Memory
 from cadre_audit.audit.journal.trust import Trust
 from cadre_audit.core import labels
+from cadre_audit.core.audit_comment import APPROVE
 from cadre_audit.core.model import Item
 from cadre_audit.reading import parse_body
-from cadre_audit.reading.audit_comment import APPROVE
 from cadre_audit.reading.body import Body
 from cadre_audit.reading.text import html_text
 

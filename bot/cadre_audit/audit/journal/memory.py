@@ -14,9 +14,9 @@ from cadre_audit.audit.journal.facts import BodyVersion, Fact
 from cadre_audit.audit.journal.record import Record, Told
 from cadre_audit.audit.journal.trust import first_owner
 from cadre_audit.core import labels
+from cadre_audit.core.audit_comment import RECORD_LINE
 from cadre_audit.core.config import Config
 from cadre_audit.core.model import Comment, Event, Item, Revision
-from cadre_audit.reading.audit_comment import RECORD_LINE
 
 # Any workflow or pipeline can write as these.
 _SHARED_IDENTITY = re.compile(r"github-actions\[bot\]|build\\.*")

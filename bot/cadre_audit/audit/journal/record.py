@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cadre_audit.audit.journal.facts import BodyVersion, Fact
-from cadre_audit.reading.audit_comment import RECORD_LINE, RECORD_WORD
+from cadre_audit.core.audit_comment import RECORD_LINE, RECORD_WORD
 
 _VERSION = "1"
 # A page ends with the fact that takes it past this. In base 64, with the largest fact and the

@@ -12,10 +12,10 @@ from markupsafe import Markup
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from cadre_audit.core.audit_comment import approval
 from cadre_audit.core.model import Place
 from cadre_audit.core.quoting import command, counted, printable, utc
 from cadre_audit.output import entries, grants_report, markup, wording
-from cadre_audit.reading.audit_comment import approval
 from cadre_audit.server.queue.listings import Scope
 from cadre_audit.server.queue.stored_reports import LOG_ENTRIES_KEPT, search_key
 

@@ -10,6 +10,7 @@ from datetime import datetime
 from msgspec.structs import asdict, replace
 
 from cadre_audit.core import labels
+from cadre_audit.core.audit_comment import has_heading
 from cadre_audit.core.errors import Changed, Forbidden, Gone, Refused, Unavailable
 from cadre_audit.core.model import (
     DeleteComment,
@@ -24,7 +25,6 @@ from cadre_audit.core.model import (
     Write,
 )
 from cadre_audit.core.roster import Roster
-from cadre_audit.reading.audit_comment import has_heading
 from cadre_audit.trackers.ado import history, wire
 from cadre_audit.trackers.ado.client import Client
 from cadre_audit.trackers.ado.faults import NotFound, garbled

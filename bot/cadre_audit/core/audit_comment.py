@@ -9,12 +9,12 @@ APPROVE = "/cadre-audit approve"
 RECORD_WORD = "cadre-audit-record"
 # Its version and content. Users' text in our comment never starts a line or a paragraph.
 RECORD_LINE = re.compile(rf"(?:\n|<p\b[^<>]*+>\s*+){RECORD_WORD} v(\d++) ([\w-]++)", re.ASCII)
-_MARKDOWN_HEADING = re.compile(rf"### {HEADING}[ \r]*+(?:\n|$)")
-_HTML_HEADING = re.compile(rf"\s*+<h3\b[^<>]*+>\s*+{HEADING}\s*+</h3>")
+_MARKDOWN_HEADING = rf"### {HEADING}[ \r]*+(?:\n|$)"
+_HTML_HEADING = rf"\s*+<h3\b[^<>]*+>\s*+{HEADING}\s*+</h3>"
 
 
 def has_heading(text: str, traits: Traits) -> bool:
-    return bool((_HTML_HEADING if traits.html else _MARKDOWN_HEADING).match(text))
+    return bool(re.match(_HTML_HEADING if traits.html else _MARKDOWN_HEADING, text))
 
 
 def approval(*ids: str) -> str:

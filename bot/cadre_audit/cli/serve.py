@@ -4,7 +4,7 @@ import os
 import re
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 import click
@@ -96,8 +96,9 @@ def _started(settings: "Settings") -> Iterator["Receiver"]:
     logs.configure(settings.mask)
     with tempfile.TemporaryDirectory(prefix="cadre-audit-") as metrics_folder:
         receiver = Receiver(settings, metrics_folder)
-        receiver.prepare()
-        yield receiver
+        with closing(receiver.database):  # so that a SQLite file is whole without its log
+            receiver.prepare()
+            yield receiver
 
 
 @contextmanager

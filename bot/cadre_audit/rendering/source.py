@@ -75,7 +75,7 @@ class Source:
                     self._spare[word] += 1
                     continue
                 self._words[index] = "", self.line
-                self.line.cover = self.line.cover or (cover if cover and word.isalnum() else None)
+                self.line.cover = self.line.cover or (cover if word.isalnum() else None)
             self.line = self.page.lines[int(block) - 1] if (block := next(pieces, 0)) else self.line
 
     def hide_the_rest(self) -> None:

@@ -33,7 +33,7 @@ class Look(Struct, kw_only=True):
 
     def restyle(self, tag: str, given: dict[str, str]) -> bool:
         """Takes on the look that an element gives, and tells whether that hides its text."""
-        if given.keys() <= {"href"} and re.fullmatch("a|p|[ou]l|li|code|strong|t[rdh]|h2", tag):
+        if given.keys() <= {"href"} and tag in ("a", "p", "li", "code", "tr", "td", "th", "h2"):
             return False  # quickly, since these are most of any page
         olds = (("color", given.get("color")), ("background", given.get("bgcolor")))
         old = "".join(f"{n}:black;{n}:#{v};{n}:{v};" for n, v in olds if v)  # any word is a colour

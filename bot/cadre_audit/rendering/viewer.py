@@ -23,7 +23,7 @@ def view(html: str, page: Page) -> Page:
         return page.blank(Cover("too-intricate", source.line.number, "…"))
     # The space keeps two words apart where the parser drops a tag between them.
     document = "<!doctype html><body>" + re.sub(r">(?=\w)", "> ", source.html) + _END
-    _Place(page, source, []).draw(LexborHTMLParser(document).css("html")[0])
+    _Place(page, source, []).draw(LexborHTMLParser(document).root)  # type: ignore[arg-type]
     for line in page.lines:  # a character's neighbours count across any markup
         if found := invisible("".join(line.shown)):
             page.hide("characters", line).text = found[:99]

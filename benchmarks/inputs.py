@@ -11,6 +11,19 @@ chance = random.Random(SEED)
 _PLAIN = "merge deploy open close review tag the of pull-requests it's"
 _STYLED = "release/2.x café 🚀 `feat/*` (staging) #42 docs_site 50% https://example.com/plan"
 _WORDS = f"{_PLAIN} {_STYLED}".split()
+_MARKED = [
+    "[#12](https://example.com/12)",
+    "[the plan](docs/plan.md)",
+    "**must**",
+    "`a/<b>`",
+    "R&D",
+]
+# Each kind of prose, and a line that every text of that kind has.
+PROSE = {
+    "plain words": (_PLAIN.split(), "Ship."),
+    "links and code": (_WORDS * 2 + _MARKED, "See [the plan](docs/plan.md)."),
+    "raw tags": (_WORDS * 2 + _MARKED, "Push to agent/<name>."),
+}
 
 
 def at_most(label, value, limit):
@@ -21,8 +34,8 @@ def at_least(label, value, limit):
     return label, value, f"at least {limit}", value >= limit
 
 
-def words(count):
-    return " ".join(chance.choices(_WORDS, k=count))
+def words(count, among=_WORDS):
+    return " ".join(chance.choices(among, k=count))
 
 
 def rows(count):
@@ -50,6 +63,21 @@ def fill_folder(folder, orchestrators, tickets, size=1):
     for n in range(tickets):
         text = f"# {words(6)}\nstate: open\nwork: o{n % orchestrators}\n\n{words(60)}\n"
         (folder / f"tickets/{n}-ticket.md").write_text(text)
+
+
+def fill_with_prose(folder, kind, orchestrators, size=1):
+    """Purpose and the checkpoint have 5 lines of 15 words, and the Ledger 5 rows, times `size`."""
+    among, usual_line = PROSE[kind]
+
+    def prose():
+        return "\n- ".join([usual_line, *(words(15, among) for _ in range(5 * size))])
+
+    (folder / "orchestrators").mkdir(parents=True)
+    for n in range(orchestrators):
+        ledger = [builders.row(f"{words(2, _PLAIN.split())} {k}") for k in range(5 * size)]
+        text = builders.local_file(builders.body(rows=ledger, purpose=prose()), name=f"O{n}")
+        text += "\n" + builders.checkpoint(decision=prose())
+        (folder / f"orchestrators/o{n}.md").write_text(text)
 
 
 def add_orchestrator(team, name="Acme", size=1):

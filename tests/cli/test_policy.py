@@ -2,9 +2,9 @@
 
 import pytest
 
-from cadre_audit.app import places
+from cadre_audit.audit.rules import RULES
 from cadre_audit.core.config import Config
-from cadre_audit.core.model import Place
+from cadre_audit.settings import clone_config, config_layers
 from tests.cli.clones import adopt, git, rules
 from tools.builders import body, local_file, row
 
@@ -93,7 +93,8 @@ def test_both_spellings_in_a_clone_are_an_error(clone, cli):
 
 def test_the_committed_config_is_the_default_branchs(clone):
     def days(**how):
-        return places.config_of(Place("ado", "Widgets"), Config(), **how).stale_days
+        file = clone_config.find(clone, for_ado=True, **how)
+        return config_layers.in_force(Config(), file, RULES).stale_days
 
     def commit(text):
         (clone / "cadre-audit.yml").write_text(text)

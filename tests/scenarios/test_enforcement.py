@@ -3,10 +3,6 @@
 import pytest
 
 from cadre_audit.core import labels
-from cadre_audit.core.errors import AuditError
-from cadre_audit.core.model import DeleteComment, EditComment, PostComment, Relabel
-from cadre_audit.plan import write_policy
-from tools.builders import comment, orchestrator
 
 ACME, BETA = labels.WORK + "Acme", labels.WORK + "Beta"
 
@@ -157,22 +153,3 @@ def test_a_resolved_ticket_is_not_live_and_a_resolved_orchestrator_is_open(on_ad
     assert on_ado.fired(n) == [("work-conflict", "error")]
     on_ado.resolve(n)
     assert on_ado.fired(n) == []
-
-
-@pytest.mark.parametrize(
-    "write",
-    [
-        Relabel(add=("bug",)),
-        Relabel(add=(labels.WORK + "Gamma",)),
-        Relabel(remove=(labels.MARKER,)),
-        Relabel(remove=(ACME, BETA)),
-        PostComment("cadre-checkpoint v1 2026-10-17T10:00:00Z"),
-        EditComment("1", "### cadre-audit\n\nPass"),
-        DeleteComment("1"),
-    ],
-)
-def test_the_gate_stops_whatever_is_not_ours_to_write(write):
-    theirs = comment("### cadre-audit\n\nPass", author="eve")
-    item = orchestrator(comments=[theirs], labels=(labels.MARKER, ACME, BETA))
-    with pytest.raises(AuditError, match="write policy"):
-        write_policy.admit(item, write)

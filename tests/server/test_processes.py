@@ -112,6 +112,15 @@ def test_sigterm_lets_the_audit_in_hand_finish(sqlite, hub, command):
     assert (len(hub.comments(n)), hub.labels(n)) == (1, {labels.MARKER, labels.PASS})
 
 
+def test_a_worker_that_stops_closes_its_database(sqlite, hub):
+    n = add_orchestrator(hub, "Acme")
+    with Process("worker", rig.environment(sqlite, hub)) as process:
+        until(lambda: hub.comments(n))
+        process.terminate()
+        assert process.exit_code() == 0
+    assert not list(sqlite.file.parent.glob("*-wal"))
+
+
 def test_500_held_uploads_hold_up_no_delivery(sqlite, hub):
     sent = rig.deliveries_of(hub)
     add_orchestrator(hub, "Acme")

@@ -92,9 +92,9 @@ def each_place(target: Target) -> list[Target]:
     return [replace(target, place=place) for place in repositories(target.place.name, target.env)]
 
 
-def config_of(place: Place, base: Config, *, committed: bool = False) -> Config:
+def config_of(place: Place, base: Config) -> Config:
     """The base config, as the clone's file changes it."""
-    return config_layers.in_force(base, _clone_file(place, committed), RULES)
+    return config_layers.in_force(base, _clone_file(place, committed=False), RULES)
 
 
 def _clone_file(place: Place, committed: bool) -> ConfigFile | None:

@@ -96,7 +96,7 @@ def _started(settings: "Settings") -> Iterator["Receiver"]:
     logs.configure(settings.mask)
     with tempfile.TemporaryDirectory(prefix="cadre-audit-") as metrics_folder:
         receiver = Receiver(settings, metrics_folder)
-        with closing(receiver.database):  # so that a SQLite file is whole without its log
+        with closing(receiver.database):  # the process ends without freeing what is open
             receiver.prepare()
             yield receiver
 

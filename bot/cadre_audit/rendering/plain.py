@@ -12,14 +12,14 @@ _ROW = rf"(?<=\n)\| *+[a-zA-Z0-9](?:{_CELL}\|){{5}} *+\n"
 _HEAD = r"## Ledger\n++\|(?:[A-Za-z ]++\|){5} *+\n\|(?: *+:?-++:? *+\|){5} *+\n"
 _CODE = r"`(?:[^`\n\r|\]\\%]++|\](?!:))++`"
 # A Ledger as cadre writes it. Code and links after a space, where no address can swallow them.
-_HARMLESS = rf"(?m)^{_HEAD}(?:{_ROW})*+(?=\n|## |\Z)|(?<![^ \n])[(*]{{0,3}}(?:{_CODE}|{_LINK})"
-_CAN_HIDE = r"[`|\r]|<\S|\][(:]|~~~|:-|-:|&#?\w++;|\$[^$\\%]*+[\\%][^$]*+\$"  # each way needs one
+_HARMLESS = rf"[ \n](?:[(*]{{0,3}}+(?:{_CODE}|{_LINK})|(?<=\n){_HEAD}(?:{_ROW})*+(?=\n|## |\Z))"
+_CAN_HIDE = r"`|\||\r|<\S|\][(:]|~~~|:-|-:|&#?\w++;|\$[^$\\%]*+[\\%][^$]*+\$"  # each way needs one
 _HTML_ROW = rf"<tr>(?=\s*+<td>\w)(?:\s*+<td>(?:[^<&{SUSPECT}]++|&(?:amp|lt|gt);)*+</td>)++\s*+</tr>"
 
 
 def is_plain(text: str) -> bool:
     """Tells whether some Markdown has no way to hide anything."""
-    rest = re.sub(_HARMLESS, " ", text)
+    rest = re.sub(_HARMLESS, " ", "\n" + text)
     return not (re.search(_CAN_HIDE, rest) or invisible(text.removeprefix("\ufeff")))
 
 

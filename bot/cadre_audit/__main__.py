@@ -14,12 +14,17 @@ def run() -> None:
     @atexit.register  # first, so that it runs after every other handler and thread
     def skip_freeing_memory() -> None:
         if isinstance(exit_code, int):
-            for stream in filter(None, (sys.stdout, sys.stderr)):
-                stream.flush()
             os._exit(exit_code)
 
     try:
-        _run_command()
+        try:
+            _run_command()
+        finally:
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                stream.flush()
+    except OSError as error:  # a command reports its own, unless that report cannot be written
+        exit_code = 2
+        sys.exit(f"cadre-audit: {error}")
     except SystemExit as leaving:
         exit_code = leaving.code
         raise

@@ -44,6 +44,12 @@ def test_a_full_disk(command):
         assert "No space left" in the_line(run(command, stdout=full))
 
 
+@pytest.mark.parametrize("command", ["--no-such-option", "gate"])
+def test_a_fault_that_cannot_be_written_keeps_its_exit_code(command):
+    with Path("/dev/full").open("wb") as full:
+        assert run(command, stderr=full, input=b"", env={"PYTHONUNBUFFERED": ""}).returncode == 2
+
+
 def test_a_closed_pipe():
     reading, writing = os.pipe()
     os.close(reading)

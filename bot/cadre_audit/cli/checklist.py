@@ -30,6 +30,8 @@ class Checklist:
         """Prints the verdict, and returns the exit code."""
         outcomes = Counter(check.outcome for check in self.shown)
         verdict = counted(outcomes["fault"], "fault") if outcomes["fault"] else "No faults"
-        doubts = f" See also the {outcomes['unsure']} marked unsure." if outcomes["unsure"] else ""
-        click.secho(f"\n{verdict}.{doubts}", bold=True)
+        see_also = (
+            f" See also the {outcomes['unsure']} marked unsure." if outcomes["unsure"] else ""
+        )
+        click.secho(f"\n{verdict}.{see_also}", bold=True)
         return 1 if outcomes["fault"] else 0

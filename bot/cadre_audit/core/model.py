@@ -56,6 +56,11 @@ class Place(Struct, frozen=True):
         return TRAITS[self.tracker]
 
     @property
+    def owner(self) -> "Place":
+        """The place of all the repositories that have this one's owner."""
+        return Place(self.tracker, self.name.partition("/")[0])
+
+    @property
     def is_draft(self) -> bool:
         return not self.name
 

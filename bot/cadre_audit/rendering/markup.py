@@ -14,11 +14,9 @@ _FENCE_OPTION = r"[\w-]++=(?:\"[^\"]{0,40}\"|\S{1,40})"
 _WORD = r"[^\W\d_]{1,14}"  # capped, so that text with no spaces counts too
 _FORMULA = r"\$\$[^$]++\$\$|(?<![\w$])\$(?!\s)[^$\n]++(?<!\s)\$(?!\w)"
 # Commands that make text blank, tiny, displaced or a mere argument; and a comment.
-_HIDING = (
-    r"\\(?:[hv]?phantom|\w{0,8}(?:color|lap|kern|skip|space|command|environment)\w{0,3}|smash"
-    r"|[tT]iny|raise\w{0,3}|lower|move\w{4,5}|[gex]?def|let|style|class|cssId|href|toggle|\w{4}tip"
-    r"|require|unicode|rule|bbox|label|mathchoice|mmlToken|enclose)(?![a-zA-Z])|%[^\n]{0,20}\w"
-)
+_HIDING = r"""(?x)\\(?:[hv]?phantom|\w{0,8}(?:color|lap|kern|skip|space|command|environment)\w{0,3}
+    |smash|[tT]iny|raise\w{0,3}|lower|move\w{4,5}|[gex]?def|let|style|class|cssId|href|toggle|bbox
+    |\w{4}tip|require|unicode|rule|label|mathchoice|mmlToken|enclose)(?![a-zA-Z])|%[^\n]{0,20}\w"""
 
 
 def in_attributes(tag: str, attributes: Mapping[str, str]) -> Iterator[tuple[Cause, str]]:

@@ -9,10 +9,8 @@ from cadre_audit.reading.text import unescape
 from cadre_audit.rendering.page import Cause, Cover, Page
 
 # Words, and the marks that open a place where words can be lost.
-_TOKEN = re.compile(
-    r" ?([a-z]++|[0-9]++|[^\0-\x7f\s]|<[!?]|\[\^?|\]\(|\|"
-    r"|</?[a-z][a-z0-9]*+(?:[-:][a-z0-9]++)*+(?!://|[\w.+-]{0,64}@))"
-)
+_TAG = r"</?[a-z][a-z0-9]*+(?:[-:][a-z0-9]++)*+(?!://|[\w.+-]{0,64}@)|<[!?]"
+_TOKEN = re.compile(rf" ?([a-z]++|[0-9]++|[^\0-\x7f\s]|{_TAG}|\[\^?|\]\(|\|)")
 _OPENERS: dict[str, Cause] = {"[": "definition", "[^": "footnote", "](": "link", "|": "extra-cells"}
 _POSITION = re.compile(r'<(\w++)([^<>]*?) data-sourcepos="([1-9]\d*+)[^"]*+"')
 # Our marks stand in for the positions. They cannot be guessed, and have no quote to end a value.
@@ -20,10 +18,8 @@ MARK = f"data-{SystemRandom().getrandbits(64)}-"
 MARKS = re.compile(rf' ?{MARK}\w++="?(\d++)')
 # Markdown that is not meant to show: a list's number, a tick, the label of a link or a footnote.
 _LABEL = r"(?:\w{1,14}+[^\[\]\w]{0,3}+){1,8}+"
-_SYNTAX = re.compile(
-    r"(?<![^\s>])(?:\d{1,9}[.)]|\[[xX]\])(?!\S)"
-    rf"|(?:(?<=\]\[)|(?<=\[\^)){_LABEL}(?=\])|(?<=\[){_LABEL}(?=\]:\s*+(?:\S{{0,9}}\w|$))"
-)
+_LABELS = rf"(?:(?<=\]\[)|(?<=\[\^)){_LABEL}(?=\])|(?<=\[){_LABEL}(?=\]:\s*+(?:\S{{0,9}}\w|$))"
+_SYNTAX = re.compile(rf"(?<![^\s>])(?:\d{{1,9}}[.)]|\[[xX]\])(?!\S)|{_LABELS}")
 _WORDY_LABEL = r"\]\[(?![a-zA-Z]*+[-_.]?[a-zA-Z0-9]*+\])"
 _TAG_NAME = r"[a-z0-9]{1,20}(?:[-:][a-z0-9]{1,20}){0,2}|[!?]"
 _TABLE_PARTS = "table|caption|col|colgroup|tbody|td|tfoot|th|thead|tr"

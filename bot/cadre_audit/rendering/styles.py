@@ -2,10 +2,11 @@
 
 import re
 from contextlib import suppress
+from math import dist, nan
 
 from msgspec import Struct
 
-Colour = tuple[float, ...]
+Colours = tuple[tuple[float, ...], ...]
 # The sanitisers drop these with their content, or a browser does not draw it as it is written.
 _UNDRAWN = "audio|bdo|canvas|datalist|dialog|iframe|math|meter|noembed|noframes|noscript|plaintext"
 _UNDRAWN += "|progress|rp|script|select|style|svg|template|textarea|title|video|xmp"
@@ -18,16 +19,17 @@ _OFFSETS = ("margin", "padding", "inset", "left", "right", "top", "bottom", "tex
 _LEAST = {"font": 6, "font-size": 6, "line-height": 0.5, "letter-spacing": -2}
 _PIXELS = {"em": 14, "rem": 14, "%": 0.14, "pt": 1.33, "in": 96, "cm": 38, "vw": 10, "vh": 10}
 _NUMBER = r"(-?\d*\.?\d+(?:e-?\d{1,2})?)([a-z%]*)"
-_COMPUTED = r"(background|(background-|text-fill-)?color):(?!var|url|\S*gradient)[\w-]++\((?!var)"
-_WRAPPER = r"(?<=\()var\([^,()]*+,([^()]*+)\)|light-dark\((\w+\([^()]*+\)|[^,]*+),.*"
+_INK, _PAPER = "COLOR|(text-fill-)?color", "BGCOLOR|background(-color)?"  # attributes in capitals
+_COMPUTED = rf"BG|({_PAPER}):current|({_INK}|{_PAPER}):(?!var|url|\S*gradient)[\w-]++\((?! *var)"
+_WRAPPER = r"var\([^,()]*+,? *+((?:[^()]|\([^()]*+\))*+)\)|light-dark\((\w+\([^()]*+\)|[^,]*+),.*"
 _SYSTEM_PAPER = r"^(canvas|field|window|highlight|mark|menu|selecteditem|(button|threed)\w+)$"
 
 
 class Look(Struct, kw_only=True):
-    """What an element's text inherits."""
+    """What an element's text may inherit. Of rival declarations, any could be the one that wins."""
 
-    ink: Colour = (0, 0, 0)
-    paper: Colour = (1, 1, 1)
+    inks: Colours = ((0, 0, 0),)
+    papers: Colours = ((1, 1, 1),)
     shrunk: int = 0
     struck: bool = False
 
@@ -35,16 +37,16 @@ class Look(Struct, kw_only=True):
         """Takes on the look that an element gives, and tells whether that hides its text."""
         if given.keys() <= {"href"} and tag in ("a", "p", "li", "code", "tr", "td", "th", "h2"):
             return False  # quickly, since these are most of any page
-        olds = (("color", given.get("color")), ("background", given.get("bgcolor")))
-        old = "".join(f"{n}:black;{n}:#{v};{n}:{v};" for n, v in olds if v)  # any word is a colour
-        ranked = sorted((old + given.get("style", "")).lower().split(";"), key=lambda d: "!" in d)
-        pairs = (each.partition("!")[0].partition(":") for each in ranked if each)
-        style = [(name.strip().removeprefix("-webkit-"), value.strip()) for name, _, value in pairs]
-        self.paper = paper = _colour(style, "background(-color)?", self.paper) or self.paper
-        ink = _colour(style, "text-fill-color", paper) or _colour(style, "color", paper) or self.ink
-        self.ink, self.shrunk = ink, self.shrunk + (tag in ("sub", "sup", "small"))
+        pairs = (each.partition(":") for each in given.get("style", "").lower().split(";"))
+        style = [(n.strip().removeprefix("-webkit-"), v.split("!")[0].strip()) for n, _, v in pairs]
+        old = "bgcolor" if re.fullmatch("t[rdh]|table|t?body", tag) else "color" * (tag == "font")
+        if value := given.get(old, "").strip().lower():
+            style.append((old.upper(), re.sub("^(?=[0-9a-f]{6}$)", "#", value)))
+        self.papers = papers = _colours(style, _PAPER, self.papers, self.papers)
+        self.inks = _colours(style, _INK, self.inks, papers)
+        self.shrunk += tag in ("sub", "sup", "small")
         self.struck |= tag in ("s", "del", "strike") or any("line-through" in v for _, v in style)
-        is_faint = not any(abs(a - b) > 0.096 for a, b in zip(ink, paper, strict=True))
+        is_faint = not all(dist(ink, paper) > 0.166 for ink in self.inks for paper in papers)
         is_undrawn = bool(re.fullmatch(_UNDRAWN, tag) or given.keys() & {"hidden", "popover"})
         clips = any(name.startswith("overflow") and value != "visible" for name, value in style)
         return is_faint or is_undrawn or self.shrunk > 2 or any(_hides(*d, clips) for d in style)
@@ -56,7 +58,7 @@ def _hides(name: str, value: str, clips: bool) -> bool:
     if re.fullmatch(_RISKY, name):
         return not re.fullmatch(_USUAL, f"{name}:{value}")
     if re.match(_COMPUTED, f"{name}:{value}"):  # safe only if we can work it out too
-        return not _colour([(name, value)], name, (1, 1, 1))
+        return not _colours([(name, value)], name, (), ((1, 1, 1),))
     sizes = [float(size) * _PIXELS.get(unit, 1) for size, unit in re.findall(_NUMBER, value[:80])]
     if name in _LEAST:
         return "calc(" in value or any(size < _LEAST[name] for size in sizes[:1])
@@ -66,16 +68,24 @@ def _hides(name: str, value: str, clips: bool) -> bool:
     return is_far_off or (name == "display" and value.startswith(("none", "table-column")))
 
 
-def _colour(style: list[tuple[str, str]], names: str, behind: Colour) -> Colour | None:
-    """The last colour that the named properties set, as it is drawn over `behind`."""
-    for value in (value for name, value in reversed(style) if re.fullmatch(names, name)):
-        from tinycss2.color4 import parse_color  # type: ignore[import-untyped]
+def _colours(style: list[tuple[str, str]], names: str, usual: Colours, behind: Colours) -> Colours:
+    """The colours that the named properties may give, or the usual ones where they may not."""
+    values = {value[:200] for name, value in style if re.fullmatch(names, name)}
+    words = {value.removesuffix(" none repeat scroll 0% 0%") for value in values}  # Firefox adds it
+    bare = re.sub(_WRAPPER, lambda wrapper: wrapper[1] or wrapper[2] or "1", "\n".join(words))
+    words.update(re.findall(r"[\w-]++\(.*?\)(?!\S)|[#\w-]++", bare))
+    found = {each for word in words for each in _drawn(word, behind) or usual}
+    return tuple(found or usual) if len(found) < 17 else ((nan, nan, nan),)  # too many to tell
 
-        first = re.sub(r"\).+", ")", re.sub(_WRAPPER, r"\1\2", value[:80]))
-        usual = re.sub(_SYSTEM_PAPER, "white", re.sub(r"^\w+text$", "black", first))
-        with suppress(AttributeError, ArithmeticError, NotImplementedError, ValueError):
-            own = parse_color(usual.replace("display-p3", "srgb"))
-            is_lab = own.space.endswith(("lab", "lch"))  # then its lightness will do
-            rgb = [own.to("lab")[0] / 100] * 3 if is_lab else own.to("srgb")
-            return tuple(min(rgb[i], 1) * own.alpha + behind[i] * (1 - own.alpha) for i in range(3))
-    return None
+
+def _drawn(word: str, behind: Colours) -> Colours:
+    """A colour as it is drawn over each of those behind it. Nothing, if the word is no colour."""
+    from tinycss2.color4 import parse_color  # type: ignore[import-untyped]
+
+    word = re.sub(_SYSTEM_PAPER, "white", re.sub(r"^\w+text$", "black", word))
+    with suppress(AttributeError, ArithmeticError, NotImplementedError, ValueError):
+        own = parse_color(word.replace("display-p3", "srgb"))
+        rgb = [own.to("lab")[0] / 100] * 3 if re.search("lab|lch", own.space) else own.to("srgb")
+        mixed = ([b + (min(rgb[i], 1) - b) * own.alpha for i, b in enumerate(c)] for c in behind)
+        return tuple(map(tuple, mixed))
+    return ()

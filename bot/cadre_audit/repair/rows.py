@@ -52,7 +52,7 @@ def drop_hidden(case: Case) -> Repair | None:
     if not (body.readable and (header := body.header)):
         return None
     # If someone else's words stand, it may be they who hid the owner's row.
-    is_owners_doing = not (case.item.revisions and case.journal.prose.standing)
+    is_owners_doing = not (case.item.revisions and case.journal.prose.unresolved)
     row_lines = {row.line for row in body.rows}
 
     def is_put_away(row: Row, cover: Cover) -> bool:

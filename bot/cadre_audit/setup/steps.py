@@ -76,7 +76,7 @@ def for_github_receiver(
     def register() -> str:
         # GitHub hands out the key once, so find out first whether it can be kept.
         _make_private(folder)
-        app = github_app.register(place.name.partition("/")[0], receiver, env, visit)
+        app = github_app.register(place.owner.name, receiver, env, visit)
         _create(key, app.pem, 0o600)
         values = {
             "GITHUB_API_URL": env.github.api,

@@ -76,6 +76,11 @@ HONEST_ADO = [
     '<span style="color:rgba(var(--palette-black,0, 0, 0),.9);background:var(--paper)">ours</span>',
     '<b style="color:oklch(0.2 0.03 264);background:rgb(255, 255, 255) none repeat scroll">a</b>',
     '<b style="color:light-dark(rgb(0, 0, 0), rgb(255, 255, 255));opacity:.8">a</b>',
+    '<b style="color:rgb(17 24 39 / var(--a, 1))">a</b> <b style="color:rgb(0 0 0/var(--a))">b</b>',
+    '<b style="color:rgba( var(--a,51, 51, 51) , 1 )">a</b> <font color="fff">b</font>',
+    '<b style="color:white;background:navy none repeat scroll 0% 0%">a</b>',
+    '<b style="color:var(--link,#0078d4);background:0px 0px">a</b> <font color="inherit">b</font>',
+    '<table bgcolor="000080"><tr><td><font color="white" style="color:yellow">a</font></table>',
     '<b style="color:color(display-p3 0 0 0);--ring-color:rgb(59 130 246 / var(--a))">a</b>',
 ]
 
@@ -257,7 +262,19 @@ def test_markup_that_ends_above_hides_no_row(tracker, purpose):
         '<div style="margin-left:-100em">',
         '<font color="white">',
         '<font color="FFFFFF">',
-        '<div bgcolor="zzz">',
+        '<table bgcolor="zzz"><td>',
+        '<div bgcolor="black" style="color:white">',
+        '<font color="red!" style="color:white">',
+        '<div style="background:black;background:none;color:white">',
+        '<div style="color:red;color:initial;background:black">',
+        '<div style="background:black bogus;color:white">',
+        '<div style="background:black;background:typo;color:gray"><div style="color:black">',
+        '<div style="' + "".join(f"color:rgb({n},0,0);" for n in range(17)) + '">',
+        '<div style="color:var(--a,white)">',
+        '<div style="color:white;background:var(--a,black)">',
+        '<div style="color:rgb(255 255 255/var(--a))">',
+        '<div style="background:currentcolor">',
+        '<div style="background:#000 none">',
         '<div style="color:aliceblue">',
         '<div style="color:canvas">',
         '<div style="background:windowtext">',
@@ -516,6 +533,14 @@ def test_the_checkpoint_that_newer_versions_pick_is_rendered_too(tracker):
     last = comment(checkpoint(tracker, ago(hours=2), decision="<!-- x -->"), id="2")
     [finding] = found(orchestrator(tracker, comments=[first, last]))
     assert (finding.rule, finding.url) == ("hidden-text", last.url)
+
+
+def test_backticks_are_no_code_in_an_ado_checkpoint_of_html():
+    marker, _, rest = (
+        checkpoint("ado", decision="<!-- push -->").removeprefix("<p>").partition("</p>")
+    )
+    written = comment(f"{marker}\n`{rest.replace(chr(10), '')}`")
+    assert summary(orchestrator("ado", comments=[written])) == [("hidden-text", "warning", ())]
 
 
 def test_an_ado_checkpoint_may_be_markdown():

@@ -118,10 +118,10 @@ def grant_check(call: GrantCheck, case: Case) -> Objection | None:
     # A rule that has stopped listing its findings may have one on our row too.
     counts = Counter(f.rule for f in findings if f.level == "error" and f.rule in VOIDING)
     cut_short = {rule for rule, count in counts.items() if count >= MOST_FINDINGS_PER_RULE}
-    doubts = [f for f in findings if (is_tampering(f) and not f.rows) or f.rule in cut_short]
+    tampering = [f for f in findings if (is_tampering(f) and not f.rows) or f.rule in cut_short]
     # cadre may print a row of a body that is out of form, and such a body has no sure history.
     is_judged = case.reading.body.readable and not case.item.unreadable
-    return _doubted(case, "use a grant from", doubts, is_judged=is_judged)
+    return _doubted(case, "use a grant from", tampering, is_judged=is_judged)
 
 
 def _would_print(call: GrantCheck, case: Case, row: Row) -> bool:
@@ -134,9 +134,9 @@ def _would_print(call: GrantCheck, case: Case, row: Row) -> bool:
 
 def resume(case: Case) -> Objection | None:
     findings = run_rules(case, "orchestrator").findings
-    doubts = list(filter(is_tampering, findings))
+    tampering = list(filter(is_tampering, findings))
     # cadre's resume refuses every other body that we cannot judge.
-    return _doubted(case, "resume from", doubts, is_judged=not case.item.markdown_field)
+    return _doubted(case, "resume from", tampering, is_judged=not case.item.markdown_field)
 
 
 def _doubted(

@@ -22,11 +22,11 @@ class Comments:
         self._checkpoints: dict[str, list[Checkpoint]] = {}
         present = {comment.id for comment in item.comments}
         for versions in edited:
-            standing = self._follow(versions)
+            unresolved = self._follow(versions)
             # Deleting the comment undoes an edit, unless the agent has built on it.
             is_there = versions[0].comment in present
-            if standing and (is_there or self._has_checkpoint(versions[0].by, standing[0].at)):
-                self.edits[versions[0].comment] = standing
+            if unresolved and (is_there or self._has_checkpoint(versions[0].by, unresolved[0].at)):
+                self.edits[versions[0].comment] = unresolved
         events = [event for event in item.events if event.kind == "comment-deleted"]
         gone = [approval for approval in trust.approvals if approval.comment not in present]
         for number, event in enumerate(events):
@@ -36,14 +36,14 @@ class Comments:
     def _follow(self, versions: list[CommentVersion]) -> list[Act]:
         original, *edits = versions
         author, sound = original.by, original.state
-        standing: list[Act] = []
+        unresolved: list[Act] = []
         for before, version in zip(versions, edits, strict=False):
             at = version.at
             is_trusted = is_same(version.by, author) or self._trust.trusts(version.by, at)
-            if standing and version.state and version.state == sound:
+            if unresolved and version.state and version.state == sound:
                 # Once the agent has built on the false text, its forger cannot take that back.
-                if is_trusted or not self._has_checkpoint(author, standing[0].at, at):
-                    standing = []
+                if is_trusted or not self._has_checkpoint(author, unresolved[0].at, at):
+                    unresolved = []
                     self.outsiders.pop(original.comment, None)
             elif self._may_have_won(original, [before, version, versions[-1]], at):
                 entry = Entry(at=at, by=version.by, trusted=is_trusted, event="checkpoint-edited")
@@ -51,9 +51,9 @@ class Comments:
                 act = self._trust.act(("comment", original.comment, version.state), version.by, at)
                 if not (is_trusted or self._trust.is_pardoned(act)):
                     self.outsiders[original.comment] = version.by
-                    standing += [] if self._trust.is_cleared(act) else [act]
-            sound = sound if standing else version.state
-        return standing
+                    unresolved += [] if self._trust.is_cleared(act) else [act]
+            sound = sound if unresolved else version.state
+        return unresolved
 
     def _may_have_won(
         self, original: CommentVersion, versions: list[CommentVersion], at: datetime

@@ -53,7 +53,7 @@ class Words:
         self._earlier: dict[bytes, tuple[_Blame, datetime]] = {}
 
     @property
-    def standing(self) -> list[Act]:
+    def unresolved(self) -> list[Act]:
         return sorted(self._blame.acts, key=lambda act: (act.at, act.id))
 
     def untrusted_writers(self, passage: str) -> list[str | None]:

@@ -163,7 +163,7 @@ def owner_changed(case: Case) -> Iterator[Hit]:
 def untrusted_edit(case: Case) -> Iterator[Hit]:
     journal = case.journal
     for text in (journal.prose, journal.title) if journal.trust.owner else ():
-        for act in text.standing:
+        for act in text.unresolved:
             editor = quote(act.by) if act.by else "Someone whom history does not name"
             yield Hit(
                 f"{editor} changed the words of {text.part} on {utc(act.at)}. "

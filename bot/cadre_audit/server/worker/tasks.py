@@ -73,11 +73,11 @@ class Tasks:
     def _as_listed(self, account: Installation, found: list[Place]) -> list[Place]:
         """Gives an installation's repositories the names that they have among the targets."""
         places = {place_key(place): place for place in found}
-        owners = {key.partition("/")[0] for key in places}
+        owners = {place_key(place.owner) for place in found}
         for key, listed in self._settings.targets.items():
             if key in places:
                 places[key] = listed
-            elif key.partition("/")[0] in owners:
+            elif place_key(listed.owner) in owners:
                 with suppress(Refused):  # it was not renamed, or is another installation's
                     sweep = AuditJob("sweep", account, listed)
                     _, present = self._connections.github(sweep).identify()

@@ -31,7 +31,7 @@ class WholeIssues:
 
     def _completed(self, issues: Sequence[nodes.Issue]) -> list[Item]:
         wholes = [self._whole(issue) for issue in issues]
-        in_doubt = {node_id: each for _, doubts in wholes for node_id, each in doubts.items()}
+        in_doubt = {node_id: each for _, unsure in wholes for node_id, each in unsure.items()}
         versions = dict(self._versions(in_doubt))
         return [history.with_versions(item, versions) for item, _ in wholes]
 

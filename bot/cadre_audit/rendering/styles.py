@@ -6,7 +6,7 @@ from math import dist, nan
 
 from msgspec import Struct
 
-Colours = tuple[tuple[float, ...], ...]
+Colours = tuple[tuple[float, ...], ...]  # in RGB from 0 to 1, where two within 0.166 look alike
 # The sanitisers drop these with their content, or a browser does not draw it as it is written.
 _UNDRAWN = "audio|bdo|canvas|datalist|dialog|iframe|math|meter|noembed|noframes|noscript|plaintext"
 _UNDRAWN += "|progress|rp|script|select|style|svg|template|textarea|title|video|xmp"
@@ -18,7 +18,7 @@ _USUAL += r"|embed|plaintext)|(zoom|opacity):(1(\.0*)?|100%)|opacity:(0?\.[2-9]\
 _OFFSETS = ("margin", "padding", "inset", "left", "right", "top", "bottom", "text-indent")
 _LEAST = {"font": 6, "font-size": 6, "line-height": 0.5, "letter-spacing": -2}
 _PIXELS = {"em": 14, "rem": 14, "%": 0.14, "pt": 1.33, "in": 96, "cm": 38, "vw": 10, "vh": 10}
-_NUMBER = r"(-?\d*\.?\d+(?:e-?\d{1,2})?)([a-z%]*)"
+_NUMBER, _END = r"(-?\d*\.?\d+(?:e-?\d{1,2})?)([a-z%]*)", "(?:! *+important *+)?(?:;|$)"
 _INK, _PAPER = "COLOR|(text-fill-)?color", "BGCOLOR|background(-color)?"  # attributes in capitals
 _COMPUTED = rf"BG|({_PAPER}):current|({_INK}|{_PAPER}):(?!var|url|\S*gradient)[\w-]++\((?! *var)"
 _WRAPPER = r"var\([^,()]*+,? *+((?:[^()]|\([^()]*+\))*+)\)|light-dark\((\w+\([^()]*+\)|[^,]*+),.*"
@@ -37,8 +37,8 @@ class Look(Struct, kw_only=True):
         """Takes on the look that an element gives, and tells whether that hides its text."""
         if given.keys() <= {"href"} and tag in ("a", "p", "li", "code", "tr", "td", "th", "h2"):
             return False  # quickly, since these are most of any page
-        pairs = (each.partition(":") for each in given.get("style", "").lower().split(";"))
-        style = [(n.strip().removeprefix("-webkit-"), v.split("!")[0].strip()) for n, _, v in pairs]
+        pairs = (each.partition(":") for each in re.split(_END, given.get("style", "").lower()))
+        style = [(name.strip().removeprefix("-webkit-"), value.strip()) for name, _, value in pairs]
         old = "bgcolor" if re.fullmatch("t[rdh]|table|t?body", tag) else "color" * (tag == "font")
         if value := given.get(old, "").strip().lower():
             style.append((old.upper(), re.sub("^(?=[0-9a-f]{6}$)", "#", value)))
@@ -70,10 +70,10 @@ def _hides(name: str, value: str, clips: bool) -> bool:
 
 def _colours(style: list[tuple[str, str]], names: str, usual: Colours, behind: Colours) -> Colours:
     """The colours that the named properties may give, or the usual ones where they may not."""
-    values = {value[:200] for name, value in style if re.fullmatch(names, name)}
+    values = {v[:200] + v[200:][-99:] for name, v in style if re.fullmatch(names, name)}  # its ends
     words = {value.removesuffix(" none repeat scroll 0% 0%") for value in values}  # Firefox adds it
-    bare = re.sub(_WRAPPER, lambda wrapper: wrapper[1] or wrapper[2] or "1", "\n".join(words))
-    words.update(re.findall(r"[\w-]++\(.*?\)(?!\S)|[#\w-]++", bare))
+    bare = [re.sub(_WRAPPER, lambda inner: inner[1] or inner[2] or "1", word) for word in words]
+    words.update(re.findall(r"[\w-]++\(.*?\)(?!\S)|[#\w-]++", "\n".join(bare)))
     found = {each for word in words for each in _drawn(word, behind) or usual}
     return tuple(found or usual) if len(found) < 17 else ((nan, nan, nan),)  # too many to tell
 

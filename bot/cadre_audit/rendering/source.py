@@ -23,11 +23,10 @@ _SYNTAX = re.compile(rf"(?<![^\s>])(?:\d{{1,9}}[.)]|\[[xX]\])(?!\S)|{_LABELS}")
 _WORDY_LABEL = r"\]\[(?![a-zA-Z]*+[-_.]?[a-zA-Z0-9]*+\])"
 _TAG_NAME = r"[a-z0-9]{1,20}(?:[-:][a-z0-9]{1,20}){0,2}|[!?]"
 _TABLE_PARTS = "table|caption|col|colgroup|tbody|td|tfoot|th|thead|tr"
-_KNOWN = f"""(?x){_TABLE_PARTS}|a|abbr|address|area|article|aside|b|base|bdi|big|blockquote|br
-    |button|center|cite|code|dd|del|details|dfn|dir|div|dl|dt|em|embed|fieldset|figcaption|figure
-    |font|footer|form|h[1-6]|header|hgroup|hr|i|img|input|ins|kbd|li|link|main|mark|menu|meta|nav
-    |nobr|o:p|object|ol|p|picture|pre|q|rt|ruby|s|samp|section|small|source|span|strike|strong|sub
-    |summary|sup|time|track|tt|u|ul|var|wbr|[!?]"""
+_KNOWN = f"""(?x){_TABLE_PARTS}|a|area|article|aside|b|big|blockquote|br|button|center|code|dd|del
+    |details|div|dl|dt|em|figcaption|figure|font|footer|form|h[1-6]|header|hr|i|img|input|ins|kbd|li
+    |link|main|mark|meta|nav|o:p|ol|p|picture|pre|q|rt|ruby|s|samp|section|small|source|span|strike
+    |strong|sub|summary|sup|time|track|tt|u|ul|var|wbr|abbr|address|cite|embed|object|[!?]"""
 _MOST_UNKNOWN_TAGS = 4  # `<host>/<org>/<repo>/<branch>`; more in a row could spell a sentence
 
 

@@ -29,6 +29,7 @@ class Look(Struct, kw_only=True):
     """What an element's text may inherit. Of rival declarations, any could be the one that wins."""
 
     inks: Colours = ((0, 0, 0),)
+    fills: Colours = ()  # these win over the ink of any element within
     papers: Colours = ((1, 1, 1),)
     shrunk: int = 0
     struck: bool = False
@@ -43,10 +44,11 @@ class Look(Struct, kw_only=True):
         if value := given.get(old, "").strip().lower():
             style.append((old.upper(), re.sub("^(?=[0-9a-f]{6}$)", "#", value)))
         self.papers = papers = _colours(style, _PAPER, self.papers, self.papers)
-        self.inks = _colours(style, _INK, self.inks, papers)
+        self.inks = _colours(style, _INK, self.inks, (*papers, ()))
+        self.fills = _colours(style, "text-fill-color", self.fills, (*papers, ()))
         self.shrunk += tag in ("sub", "sup", "small")
         self.struck |= tag in ("s", "del", "strike") or any("line-through" in v for _, v in style)
-        is_faint = not all(dist(ink, paper) > 0.166 for ink in self.inks for paper in papers)
+        is_faint = not all(dist(a, b) > 0.166 for a in self.inks + self.fills for b in papers)
         is_undrawn = bool(re.fullmatch(_UNDRAWN, tag) or given.keys() & {"hidden", "popover"})
         clips = any(name.startswith("overflow") and value != "visible" for name, value in style)
         return is_faint or is_undrawn or self.shrunk > 2 or any(_hides(*d, clips) for d in style)
@@ -70,8 +72,8 @@ def _hides(name: str, value: str, clips: bool) -> bool:
 
 def _colours(style: list[tuple[str, str]], names: str, usual: Colours, behind: Colours) -> Colours:
     """The colours that the named properties may give, or the usual ones where they may not."""
-    values = {v[:200] + v[200:][-99:] for name, v in style if re.fullmatch(names, name)}  # its ends
-    words = {value.removesuffix(" none repeat scroll 0% 0%") for value in values}  # Firefox adds it
+    ends = {(name, v[:200] + v[200:][-99:]) for name, v in style if re.fullmatch(names, name)}
+    words = {v.removesuffix(" none repeat scroll 0% 0%" * (n == "background")) for n, v in ends}
     bare = [re.sub(_WRAPPER, lambda inner: inner[1] or inner[2] or "1", word) for word in words]
     words.update(re.findall(r"[\w-]++\(.*?\)(?!\S)|[#\w-]++", "\n".join(bare)))
     found = {each for word in words for each in _drawn(word, behind) or usual}
@@ -79,13 +81,13 @@ def _colours(style: list[tuple[str, str]], names: str, usual: Colours, behind: C
 
 
 def _drawn(word: str, behind: Colours) -> Colours:
-    """A colour as it is drawn over each of those behind it. Nothing, if the word is no colour."""
+    """A word's colour, if any, as drawn over each one behind. An empty one leaves it opaque."""
     from tinycss2.color4 import parse_color  # type: ignore[import-untyped]
 
     word = re.sub(_SYSTEM_PAPER, "white", re.sub(r"^\w+text$", "black", word))
     with suppress(AttributeError, ArithmeticError, NotImplementedError, ValueError):
         own = parse_color(word.replace("display-p3", "srgb"))
         rgb = [own.to("lab")[0] / 100] * 3 if re.search("lab|lch", own.space) else own.to("srgb")
-        mixed = ([b + (min(rgb[i], 1) - b) * own.alpha for i, b in enumerate(c)] for c in behind)
-        return tuple(map(tuple, mixed))
+        pairs = (zip(rgb[:3], back or rgb[:3], strict=True) for back in behind)
+        return tuple(tuple(b + (min(a, 1) - b) * own.alpha for a, b in each) for each in pairs)
     return ()

@@ -29,8 +29,7 @@ def open_questions(checkpoint: str, traits: Traits) -> list[str]:
     """Lists what stands under "Waiting for the human", but for ticked items and "none"."""
     section = checkpoints.sections(checkpoint, traits)["waiting for the human"]
     text = section[:MOST_CHARACTERS]
-    # An ADO comment is HTML or Markdown, and a checkpoint's headings tell which.
-    is_html = traits.html and "<h2>" in checkpoint.lower()
+    is_html = traits.is_html_checkpoint(checkpoint)
     found = None if is_html else plain_questions(text)
     if found is None:
         # The parsers cost more to load than a whole plain audit.

@@ -26,6 +26,10 @@ class Traits(Struct, frozen=True, kw_only=True):
     def has_history(self) -> bool:
         return not self.in_files
 
+    def is_html_checkpoint(self, text: str) -> bool:
+        """Tells by its headings whether a checkpoint is HTML: on ADO it may be Markdown too."""
+        return self.html and "<h2>" in text.lower()
+
     def obstacle_to(self, label: str) -> str | None:
         """Says why the tracker cannot hold such a label, or cadre cannot list by it."""
         if self.label_length and len(label) > self.label_length:

@@ -36,8 +36,7 @@ def look_at_body(body: Body, traits: Traits) -> Sight:
 
 def hidden_in_comment(text: str, traits: Traits) -> list[Cover]:
     """Finds what keeps any part of a comment from view."""
-    # An ADO comment is HTML or Markdown, and a checkpoint's headings tell which.
-    text, is_html = with_lf(text), traits.html and "<h2>" in text.lower()
+    text, is_html = with_lf(text), traits.is_html_checkpoint(text)
     if not is_html and plain.is_plain(text):
         return []
     return max((page.covers for page in render.draw(text, not is_html)), key=len)
